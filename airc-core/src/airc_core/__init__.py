@@ -1,0 +1,10 @@
+"""Models, agents, tools and accounting, with no knowledge of the room.
+
+Importing this package is cheap. LangChain is loaded by `airc_core.agent`,
+`airc_core.models.pool` and `airc_core.tools`.
+"""
+
+from airc_core.config import CommonConfig, load_common
+from airc_core.errors import AircError, SetupError
+
+__all__ = ["AircError", "CommonConfig", "SetupError", "load_common"]

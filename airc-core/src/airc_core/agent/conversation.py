@@ -1,0 +1,168 @@
+"""The window of a stored conversation, as LangChain messages."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    HumanMessage,
+    ToolCall,
+    ToolMessage,
+)
+
+from airc_core.history import Head, History, Note
+from airc_core.prompts import prompt
+from airc_core.sizes import tokens
+
+_KINDS: dict[str, type[AnyMessage]] = {
+    "human": HumanMessage,
+    "ai": AIMessage,
+    "tool": ToolMessage,
+}
+# What a provider needs to see again. Usage and timings are the ledger's business.
+_FIELDS = {"content", "additional_kwargs", "tool_calls", "tool_call_id", "status"}
+_METADATA = ("model_provider", "model_name", "output_version")
+_FRAME_TOKENS = 5
+_KEPT_IN_MEMORY = 32
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    message: AnyMessage
+    tokens: int
+
+
+def size(message: AnyMessage) -> int:
+    calls = message.tool_calls if isinstance(message, AIMessage) else None
+    return tokens(f"{message.content}{calls or ''}") + _FRAME_TOKENS
+
+
+class Conversation:
+    """Every change is on disk before it is in memory."""
+
+    head: Head
+    entries: list[Entry]
+
+    def __init__(self, history: History, thread: str, agent: str) -> None:
+        self._history = history
+        self.thread = thread
+        self.agent = agent
+        self.revision = -1
+
+    @property
+    def is_stale(self) -> bool:
+        return self.revision != self._history.revision
+
+    async def refresh(self) -> None:
+        """Load the window again if something in storage was reset or deleted."""
+        if self.is_stale:
+            self.revision = self._history.revision
+            self.head, bodies = await self._history.load(self.thread, self.agent)
+            self.entries = [_entry(id, body) for id, body in bodies.items()]
+
+    async def begin(
+        self, turn: str, inputs: Sequence[tuple[str, Sequence[str]]], seen: int = 0
+    ) -> None:
+        """Open `turn` with (text, sources) inputs; if it is open, get ready to resume.
+
+        Either way, a call that an earlier run left unanswered can't block the model.
+        """
+        resuming = self.head.turn == turn
+        if calls := self.unanswered():
+            started = await self._history.started_calls(self._request().id)
+            for call in calls:
+                if call["id"] in started:
+                    await self.add_result(_failure(call, "call_unknown"))
+                elif not resuming:
+                    await self.add_result(_failure(call, "call_not_run"))
+        if not resuming:
+            notes = [Note({"type": "human", "content": t}, s) for t, s in inputs]
+            ids = await self._history.open_turn(self.head, turn, seen, notes)
+            self.head.turn, self.head.seen = turn, max(seen, self.head.seen)
+            self.entries += map(_entry, ids, (note.body for note in notes))
+
+    def unanswered(self) -> list[ToolCall]:
+        answered = set()
+        for entry in reversed(self.entries):
+            message = entry.message
+            if not isinstance(message, ToolMessage):
+                calls = message.tool_calls if isinstance(message, AIMessage) else []
+                return [call for call in calls if call["id"] not in answered]
+            answered.add(message.tool_call_id)
+        return []
+
+    def final_answer(self) -> AIMessage | None:
+        """The open turn's answer, if it got that far."""
+        last = self.entries[-1].message if self.entries else None
+        return last if isinstance(last, AIMessage) and not last.tool_calls else None
+
+    async def add_answer(self, message: AIMessage) -> None:
+        note = Note(_body(message), () if message.tool_calls else (self.head.turn,))
+        entry = await self._history.append(self.head, note)
+        self.entries.append(_entry(entry, note.body))
+
+    async def start_call(self, call: ToolCall, approved_by: str | None) -> None:
+        request = self._request().id
+        await self._history.start_call(self.head, request, dict(call), approved_by)
+
+    async def add_result(
+        self, result: ToolMessage, sources: Sequence[str] = ()
+    ) -> None:
+        note = Note(_body(result) | {"name": result.name}, sources)
+        entry = await self._history.finish_call(self.head, self._request().id, note)
+        self.entries.append(_entry(entry, note.body))
+
+    async def fold(self, count: int, summary: str) -> None:
+        """Let `summary` stand for the old summary and the first `count` entries."""
+        through = self.entries[count - 1].id
+        await self._history.fold(self.head, through, summary)
+        self.head.summary, self.head.folded = summary, through
+        del self.entries[:count]
+
+    def _request(self) -> Entry:
+        """The newest message from the model, whose calls are being answered."""
+        return next(e for e in reversed(self.entries) if e.message.type == "ai")
+
+
+class Conversations:
+    """Opens conversations, and keeps the windows of the latest few in memory."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._recent: dict[tuple[str, str], Conversation] = {}
+
+    @asynccontextmanager
+    async def open(self, thread: str, agent: str) -> AsyncIterator[Conversation]:
+        """For one turn at a time. After a failure the window is read from disk."""
+        key = (thread, agent)
+        conversation = self._recent.pop(key, None) or Conversation(self._history, *key)
+        await conversation.refresh()
+        yield conversation
+        self._recent[key] = conversation
+        if len(self._recent) > _KEPT_IN_MEMORY:
+            del self._recent[next(iter(self._recent))]
+
+
+def _failure(call: ToolCall, reason: str) -> ToolMessage:
+    return ToolMessage(
+        prompt(reason), tool_call_id=call["id"], name=call["name"], status="error"
+    )
+
+
+def _body(message: AnyMessage) -> dict[str, Any]:
+    body = message.model_dump(mode="json", include=_FIELDS)
+    known = message.response_metadata
+    body["response_metadata"] = {key: known[key] for key in _METADATA if key in known}
+    extra = body["additional_kwargs"]
+    body["additional_kwargs"] = {key: extra[key] for key in extra if extra[key]}
+    kept = {key: value for key, value in body.items() if value or key == "content"}
+    return {"type": message.type} | kept
+
+
+def _entry(id: int, body: dict[str, Any]) -> Entry:
+    message = _KINDS[body["type"]](**body)
+    return Entry(id, message, size(message))

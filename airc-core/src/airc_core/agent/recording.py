@@ -1,0 +1,78 @@
+"""Middleware that writes each step of a turn to disk as it happens."""
+
+import logging
+
+from langchain.agents.middleware import ModelResponse, ToolCallRequest
+from langchain_core.messages import AIMessage, ToolMessage
+
+from airc_core.agent.run import (
+    CallModel,
+    CallTool,
+    Middleware,
+    Request,
+    Response,
+    ToolResult,
+    answer_of,
+    run_of,
+)
+from airc_core.errors import describe
+from airc_core.models.pool import Model
+from airc_core.sizes import clip
+
+log = logging.getLogger(__name__)
+
+MAX_RESULT_CHARS = 50_000
+
+
+class RecordSteps(Middleware):
+    """Stores each answer and each tool result, and resumes a turn from them."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    async def awrap_model_call(self, request: Request, handler: CallModel) -> Response:
+        conversation = run_of(request).conversation
+        await conversation.refresh()
+        if answer := conversation.final_answer():
+            return ModelResponse([answer.model_copy()])
+        if calls := conversation.unanswered():
+            return ModelResponse([AIMessage("", tool_calls=calls)])
+        response = await handler(request)
+        await conversation.add_answer(answer_of(response))
+        return response
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: CallTool
+    ) -> ToolResult:
+        result = await handler(request)
+        assert isinstance(result, ToolMessage), "tools answer with messages"
+        text = str(result.text) or "(no output)"
+        result.content = clip(text, self._model.window // 4, MAX_RESULT_CHARS)
+        # A tool that quotes stored text names it, so that deleting reaches the quote.
+        artifact = result.artifact if isinstance(result.artifact, dict) else {}
+        conversation = run_of(request).conversation
+        await conversation.add_result(result, artifact.get("sources", ()))
+        return result
+
+
+class RunTool(Middleware):
+    """Records a call just before it runs, and turns its failure into a result."""
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: CallTool
+    ) -> ToolResult:
+        run, call = run_of(request), request.tool_call
+        await run.conversation.start_call(call, run.approvers.get(call["id"] or ""))
+        run.on_tool(call["name"], True)
+        try:
+            return await handler(request)
+        except Exception as error:
+            log.warning("The tool %s failed", call["name"], exc_info=True)
+            return ToolMessage(
+                f"Error: {describe(error)}",
+                tool_call_id=call["id"],
+                name=call["name"],
+                status="error",
+            )
+        finally:
+            run.on_tool(call["name"], False)

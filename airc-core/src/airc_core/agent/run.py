@@ -1,0 +1,51 @@
+"""What the middleware knows of the turn in progress."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    ModelRequest,
+    ModelResponse,
+    ToolCallRequest,
+)
+from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.types import Command
+
+from airc_core.agent.conversation import Conversation
+from airc_core.ledger import Account
+
+
+@dataclass
+class Run:
+    """One turn of an agent on a conversation whose turn has been opened."""
+
+    conversation: Conversation
+    on_text: Callable[[str], None] = lambda text: None
+    """Gets all the text of the current model call so far. Each call starts at ""."""
+    on_tool: Callable[[str, bool], None] = lambda name, is_running: None
+    tidy: Callable[[str], str] = str.strip
+    """Makes the final text what is stored. An empty result earns one more try."""
+    approvers: dict[str, str] = field(default_factory=dict)
+    """Who approved which call id. Filled by middleware, for the audit trail."""
+
+    @property
+    def account(self) -> Account:
+        return Account(self.conversation.agent, self.conversation.thread)
+
+
+Middleware = AgentMiddleware[Any, Run]
+type Request = ModelRequest[Run]
+type Response = ModelResponse[Any]
+type CallModel = Callable[[Request], Awaitable[Response]]
+type ToolResult = ToolMessage | Command[Any]
+type CallTool = Callable[[ToolCallRequest], Awaitable[ToolResult]]
+
+
+def run_of(request: Request | ToolCallRequest) -> Run:
+    return cast(Run, request.runtime.context)
+
+
+def answer_of(response: Response) -> AIMessage:
+    return cast(AIMessage, response.result[0])

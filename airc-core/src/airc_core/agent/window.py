@@ -1,0 +1,165 @@
+"""Middleware that keeps each request inside the model's window.
+
+Old entries are folded into a summary, many at a time, so that between folds a
+prompt only grows at its end. What still doesn't fit is left out of the request
+alone: stored history changes only when a summary has been made.
+"""
+
+import logging
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
+
+from airc_core.agent.conversation import Entry
+from airc_core.agent.run import CallModel, Middleware, Request, Response, Run, run_of
+from airc_core.errors import ModelFailedError
+from airc_core.models.pool import Model, ModelPool, WindowError
+from airc_core.prompts import prompt
+from airc_core.sizes import clip, tokens
+
+log = logging.getLogger(__name__)
+
+_FILL = 0.8
+"""The share of the window for the request. The rest is for the answer."""
+_KEEP = 0.35
+"""The share of that room which stays word for word after a fold."""
+_SUMMARY_TOKENS = 2000
+_LEAST_ROOM = 100
+_SHRINKS = 5
+
+
+class FitWindow(Middleware):
+    def __init__(self, pool: ModelPool, model: Model, fixed_tokens: int) -> None:
+        self._pool = pool
+        self._model = model
+        self._fixed_tokens = fixed_tokens
+
+    async def awrap_model_call(self, request: Request, handler: CallModel) -> Response:
+        run, window = run_of(request), self._model.window
+        for _ in range(_SHRINKS):
+            room = int(window * _FILL) - self._fixed_tokens
+            if room < _LEAST_ROOM:
+                break
+            if _used(run) > room:
+                await self._summarize(run, room)
+            try:
+                response = await handler(request.override(messages=_view(run, room)))
+            except WindowError:
+                window = int((self._fixed_tokens + min(_used(run), room)) * 0.75)
+                log.info("%s refused a request; trying %d", self._model.id, window)
+            else:
+                # Only a size that worked is kept, so one odd refusal cripples nothing.
+                self._model.window = min(self._model.window, window)
+                return response
+        raise WindowError(
+            f"The window of {self._model.id} is too small for this agent's prompt and"
+            " tools. Shorten them, or raise [models] context_window."
+        )
+
+    async def _summarize(self, run: Run, room: int) -> None:
+        conversation = run.conversation
+        limit = min(room // 5, _SUMMARY_TOKENS)
+        old = _tail_start(conversation.entries, int(room * _KEEP))
+        try:
+            fast = await self._pool.fast()
+            bite = min(fast.window // 2, room + room // 4)
+            while old:
+                count = _head_end(conversation.entries[:old], bite)
+                lines = "\n".join(
+                    _line(e.message) for e in conversation.entries[:count]
+                )
+                summary = await self._pool.ask(
+                    fast,
+                    run.account,
+                    prompt("summarize").format(words=limit // 3),
+                    f"Earlier summary:\n{conversation.head.summary or '(none)'}"
+                    f"\n\nNew messages:\n{clip(lines, bite)}",
+                )
+                if not summary.strip():
+                    raise ModelFailedError("The summary was empty.")
+                if conversation.is_stale:
+                    break  # It may repeat something that was deleted meanwhile.
+                await conversation.fold(count, clip(summary.strip(), limit))
+                old -= count
+        except ModelFailedError as error:
+            log.warning("No summary for %s: %s", run.account, error)
+        await conversation.refresh()
+
+
+def _used(run: Run) -> int:
+    conversation = run.conversation
+    entries = sum(entry.tokens for entry in conversation.entries)
+    return tokens(conversation.head.summary) + entries
+
+
+def _cuts(entries: Sequence[Entry]) -> list[int]:
+    """Where entries can be parted without parting a call from its result."""
+    return [n for n, e in enumerate(entries) if not isinstance(e.message, ToolMessage)]
+
+
+def _tail_start(entries: Sequence[Entry], budget: int) -> int:
+    """The start of the longest tail within `budget`, else of the shortest."""
+    start, used = len(entries), 0
+    for cut in reversed(_cuts(entries)):
+        used += sum(entry.tokens for entry in entries[cut:start])
+        if used > budget and start < len(entries):
+            break
+        start = cut
+    return start
+
+
+def _head_end(entries: Sequence[Entry], budget: int) -> int:
+    """The end of the longest head within `budget`, else of the shortest."""
+    end, used = 0, 0
+    for cut in [*_cuts(entries)[1:], len(entries)]:
+        used += sum(entry.tokens for entry in entries[end:cut])
+        if used > budget and end:
+            break
+        end = cut
+    return end
+
+
+def _line(message: AnyMessage) -> str:
+    if isinstance(message, AIMessage):
+        calls = "".join(f" [calls {c['name']}{c['args']}]" for c in message.tool_calls)
+        return f"You: {message.text}{calls}"
+    return f"Result: {message.text}" if message.type == "tool" else str(message.text)
+
+
+def _view(run: Run, room: int) -> list[AnyMessage]:
+    """The messages to send, within `room` tokens."""
+    entries, summary = run.conversation.entries, run.conversation.head.summary
+    intro = f"{prompt('summary_intro')}\n{clip(summary, room // 4)}" if summary else ""
+    room -= tokens(intro)
+    start = _tail_start(entries, room)
+    messages = [entry.message for entry in entries[start:]]
+    if sum(entry.tokens for entry in entries[start:]) > room:
+        messages = [_clipped(m, room // len(messages)) for m in messages]
+    # Providers want a person to speak first.
+    if start or not (intro or (messages and messages[0].type == "human")):
+        intro = f"{intro}\n{prompt('left_out')}".strip()
+    return _alternating([HumanMessage(intro), *messages] if intro else messages)
+
+
+def _clipped(message: AnyMessage, budget: int) -> AnyMessage:
+    change: dict[str, object] = {"content": clip(str(message.text), budget)}
+    if isinstance(message, AIMessage):
+        share = budget // max(1, len(message.tool_calls))
+        change["tool_calls"] = [
+            call | {"args": {"cut": clip(str(call["args"]), share)}}
+            if tokens(str(call["args"])) > share
+            else call
+            for call in message.tool_calls
+        ]
+    return message.model_copy(update=change)
+
+
+def _alternating(messages: list[AnyMessage]) -> list[AnyMessage]:
+    """Joins runs of human messages, which some chat templates refuse."""
+    joined: list[AnyMessage] = []
+    for message in messages:
+        if joined and joined[-1].type == message.type == "human":
+            joined[-1] = HumanMessage(f"{joined[-1].content}\n{message.content}")
+        else:
+            joined.append(message)
+    return joined

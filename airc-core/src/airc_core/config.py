@@ -1,0 +1,104 @@
+"""The part of airc.toml that every airc program reads."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from airc_core import paths
+from airc_core.settings import Section, read_toml, validate
+
+Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
+
+
+class ModelsConfig(Section):
+    """Models, each written provider:model."""
+
+    default: str | None = Field(None, examples=["anthropic:claude-sonnet-5-5"])
+    """What personas use. Unset: a provider with a key, Ollama, the embedded model."""
+    filter: str | None = Field(None, examples=["anthropic:claude-haiku-5-5"])
+    """The fast one, for routing, triage and summaries. Unset: the default."""
+    context_window: int | None = Field(None, ge=1000, examples=[200000])
+    """Tokens that a request may hold. Unset: what is known of the model."""
+
+
+class ProviderConfig(Section):
+    """An OpenAI-compatible server, used as "<name>:<model>"."""
+
+    base_url: Url = Field(examples=["http://127.0.0.1:8000/v1"])
+    """Where it serves chat completions."""
+    api_key_env: str | None = Field(None, examples=["LAB_KEY"])
+    """The environment variable that holds its key, if it needs one."""
+
+
+class Price(Section):
+    """What a model costs, where airc doesn't know or you pay another price."""
+
+    input: float = Field(ge=0, examples=[0.5])
+    """Dollars per million tokens read."""
+    output: float = Field(ge=0, examples=[2.0])
+    """Dollars per million tokens written."""
+
+
+class BudgetConfig(Section):
+    """A limit on spending."""
+
+    daily_usd: float | None = Field(None, ge=0, examples=[5.0])
+    """Paid calls stop for the rest of the local day once this much is spent."""
+
+
+class ServerConfig(Section):
+    """An MCP server: a command that speaks on stdio, or a URL."""
+
+    command: str | None = Field(None, examples=["my-mcp-server"])
+    """Looked for beside the running interpreter, then on PATH."""
+    args: list[str] = []
+    """The command's arguments."""
+    env: dict[str, str] = {}
+    """Variables for the command, which inherits only HOME, PATH and the like."""
+    url: Url | None = Field(None, examples=["http://127.0.0.1:9000/mcp"])
+    """A streamable HTTP endpoint, in place of a command."""
+    headers: dict[str, str] = {}
+    """Sent with each request to the URL."""
+    timeout: float = Field(120, gt=0)
+    """Seconds that a call may take before the server is restarted."""
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either 'command' or 'url'")
+        return self
+
+
+class McpConfig(Section):
+    servers: dict[str, ServerConfig] = Field({}, examples=[{"docs": {}}])
+
+
+class CommonConfig(Section):
+    models: ModelsConfig = ModelsConfig()
+    model_providers: dict[str, ProviderConfig] = Field({}, examples=[{"lab": {}}])
+    prices: dict[str, Price] = Field({}, examples=[{"lab:my-model": {}}])
+    budget: BudgetConfig = BudgetConfig()
+    mcp: McpConfig = McpConfig()
+    tool_groups: dict[str, list[str]] = Field({}, examples=[{"read": ["docs__get_*"]}])
+    """Groups that a persona can name: patterns over <server>__<tool>."""
+
+    def with_model(self, model: str | None) -> Self:
+        """This config with another default model, as `--model` asks."""
+        if model is None:
+            return self
+        models = self.models.model_copy(update={"default": model})
+        return self.model_copy(update={"models": models})
+
+
+def read_config(path: Path | None) -> tuple[dict[str, object], str]:
+    """A config file's tables and its name. Only the default file may be absent."""
+    file = path or paths.config_file()
+    return (read_toml(file) if path or file.exists() else {}), str(file)
+
+
+def load_common(path: Path | None = None) -> CommonConfig:
+    """The common tables of airc.toml. Other tables are left to their programs."""
+    data, source = read_config(path)
+    common = {key: data[key] for key in CommonConfig.model_fields if key in data}
+    return validate(CommonConfig, common, source)

@@ -1,0 +1,107 @@
+"""One SQLite file, with ordered migrations and transactions that tasks can share."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+from typing import Any, Self
+
+import aiosqlite
+
+from airc_core.errors import SetupError
+
+type Row = sqlite3.Row
+_BUSY_SECONDS = 30
+
+
+class Transaction:
+    """Statements that commit together."""
+
+    def __init__(self, connection: aiosqlite.Connection) -> None:
+        self._connection = connection
+
+    async def all(self, sql: str, *args: Any) -> list[Row]:
+        return list(await self._connection.execute_fetchall(sql, args))
+
+    async def one(self, sql: str, *args: Any) -> Row | None:
+        rows = await self.all(sql, *args)
+        return rows[0] if rows else None
+
+    async def value(self, sql: str, *args: Any) -> Any:
+        row = await self.one(sql, *args)
+        return row[0] if row else None
+
+
+class Database(Transaction):
+    """A connection. Outside `transaction()`, each statement commits by itself."""
+
+    def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
+        super().__init__(connection)
+        self.path = path
+        self._turn = asyncio.Lock()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, path: Path, migrations: Sequence[str]) -> AsyncIterator[Self]:
+        """Open or create `path`. A migration is a script; its position, a version."""
+        try:
+            await asyncio.to_thread(_migrate, path, migrations)
+        except (OSError, sqlite3.Error) as error:
+            raise SetupError(f"Can't open the database {path}: {error}.") from error
+        async with aiosqlite.connect(
+            path, isolation_level=None, timeout=_BUSY_SECONDS
+        ) as connection:
+            connection.row_factory = sqlite3.Row
+            await connection.executescript(
+                "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+            )
+            yield cls(connection, path)
+
+    async def all(self, sql: str, *args: Any) -> list[Row]:
+        # Readers queue too: on one connection they would see uncommitted rows.
+        async with self._turn:
+            return await super().all(sql, *args)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        async with self._turn:
+            transaction = Transaction(self._connection)
+            try:
+                await transaction.all("BEGIN IMMEDIATE")
+                yield transaction
+                await self._connection.commit()
+            except BaseException:
+                await self._connection.rollback()
+                raise
+
+
+def _migrate(path: Path, migrations: Sequence[str]) -> None:
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+    with closing(sqlite3.connect(path, _BUSY_SECONDS, autocommit=True)) as db:
+        if _version(db, path, len(migrations)) == len(migrations):
+            return
+        db.execute("BEGIN IMMEDIATE")
+        # Read again under the lock: another process may have got here first.
+        for script in migrations[_version(db, path, len(migrations)) :]:
+            db.executescript(script)
+        db.execute(f"PRAGMA user_version = {len(migrations)}")
+        db.execute("COMMIT")
+        db.execute("PRAGMA journal_mode = WAL")
+
+
+def _version(db: sqlite3.Connection, path: Path, newest: int) -> int:
+    version, tables = db.execute(
+        "SELECT user_version, (SELECT count(*) FROM sqlite_schema)"
+        " FROM pragma_user_version"
+    ).fetchone()
+    if version > newest:
+        raise SetupError(
+            f"{path} was written by a newer airc (format {version}; this one reads up"
+            f" to {newest}). Upgrade airc. The file was left untouched."
+        )
+    if tables and not version:
+        raise SetupError(f"{path} is another program's database. Name a new file.")
+    return int(version)

@@ -1,0 +1,215 @@
+"""Agent state on disk: each message appended once, and the trail of tool calls.
+
+A conversation is what one agent remembers of one thread or job. Its window is a
+summary followed by the entries after `folded`; older entries are never read again.
+"""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from airc_core.database import Database, Transaction
+
+CREATE_HISTORY = """
+CREATE TABLE conversations (
+    id INTEGER PRIMARY KEY,
+    thread TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    turn TEXT NOT NULL DEFAULT '',
+    seen INTEGER NOT NULL DEFAULT 0,
+    summary TEXT NOT NULL DEFAULT '',
+    folded INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (thread, agent)
+);
+CREATE TABLE entries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    conversation INTEGER NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX entries_by_conversation ON entries (conversation);
+CREATE TABLE entry_sources (
+    source TEXT NOT NULL,
+    entry INTEGER NOT NULL,
+    PRIMARY KEY (source, entry)
+) WITHOUT ROWID;
+CREATE TABLE tool_calls (
+    id INTEGER PRIMARY KEY,
+    conversation INTEGER NOT NULL,
+    turn TEXT NOT NULL,
+    request INTEGER NOT NULL,
+    call_id TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    args TEXT NOT NULL,
+    approved_by TEXT,
+    started REAL NOT NULL,
+    finished REAL,
+    result INTEGER,
+    UNIQUE (request, call_id)
+);
+CREATE INDEX tool_calls_by_conversation ON tool_calls (conversation);
+"""
+
+
+@dataclass(frozen=True)
+class Note:
+    """A message about to be stored."""
+
+    body: dict[str, Any]
+    sources: Sequence[str] = ()
+    """Names of what it quotes, by which `History.forget` finds it."""
+
+
+@dataclass
+class Head:
+    """Where a conversation stands."""
+
+    id: int
+    turn: str
+    """The key of the last turn that was opened."""
+    seen: int
+    """The owner's cursor: how far it has fed this conversation."""
+    summary: str
+    folded: int
+    """The last entry that the summary stands for."""
+
+
+@dataclass(frozen=True)
+class ToolRecord:
+    agent: str
+    turn: str
+    tool: str
+    args: dict[str, Any]
+    approved_by: str | None
+    started: float
+    finished: float | None
+    result: str | None
+
+
+class History:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self.revision = 0
+        """Rises when stored entries change, so that copies in memory are reloaded."""
+
+    async def load(self, thread: str, agent: str) -> tuple[Head, dict[int, Any]]:
+        """A conversation's head and the bodies in its window, by entry id."""
+        async with self._db.transaction() as tx:
+            head = await _head(tx, thread, agent)
+            rows = await tx.all(
+                "SELECT id, body FROM entries WHERE conversation = ? AND id > ?"
+                " ORDER BY id",
+                *(head.id, head.folded),
+            )
+        return head, {row["id"]: json.loads(row["body"]) for row in rows}
+
+    async def open_turn(
+        self, head: Head, turn: str, seen: int, notes: Sequence[Note]
+    ) -> list[int]:
+        async with self._db.transaction() as tx:
+            await tx.all(
+                "UPDATE conversations SET turn = ?, seen = max(seen, ?) WHERE id = ?",
+                *(turn, seen, head.id),
+            )
+            return [await _append(tx, head, note) for note in notes]
+
+    async def append(self, head: Head, note: Note) -> int:
+        async with self._db.transaction() as tx:
+            return await _append(tx, head, note)
+
+    async def fold(self, head: Head, through: int, summary: str) -> None:
+        await self._db.all(
+            "UPDATE conversations SET summary = ?, folded = ?"
+            " WHERE id = ? AND folded < ?",
+            *(summary, through, head.id, through),
+        )
+
+    async def start_call(
+        self, head: Head, request: int, call: dict[str, Any], approved_by: str | None
+    ) -> None:
+        """Record a call of the entry `request`, before it runs."""
+        await self._db.all(
+            "INSERT INTO tool_calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
+            *(head.id, head.turn, request, call["id"], call["name"]),
+            *(json.dumps(call["args"]), approved_by, time.time()),
+        )
+
+    async def finish_call(self, head: Head, request: int, result: Note) -> int:
+        async with self._db.transaction() as tx:
+            entry = await _append(tx, head, result)
+            await tx.all(
+                "UPDATE tool_calls SET finished = ?, result = ?"
+                " WHERE request = ? AND call_id = ?",
+                *(time.time(), entry, request, result.body["tool_call_id"]),
+            )
+        return entry
+
+    async def started_calls(self, request: int) -> set[str]:
+        sql = "SELECT call_id FROM tool_calls WHERE request = ?"
+        return {row[0] for row in await self._db.all(sql, request)}
+
+    async def tool_calls(self, thread: str, limit: int = 100) -> list[ToolRecord]:
+        """The audit trail's newest calls in a thread, oldest first."""
+        rows = await self._db.all(
+            "SELECT agent, t.turn, tool, args, approved_by, started, finished,"
+            " json_extract(body, '$.content') AS result FROM tool_calls t"
+            " JOIN conversations c ON c.id = t.conversation"
+            " LEFT JOIN entries e ON e.id = t.result"
+            " WHERE thread = ? ORDER BY t.id DESC LIMIT ?",
+            *(thread, limit),
+        )
+        return [
+            ToolRecord(**dict(row) | {"args": json.loads(row["args"])})
+            for row in reversed(rows)
+        ]
+
+    async def reset(self, thread: str, agent: str, seen: int) -> None:
+        """Empty a conversation's window. The audit trail stays."""
+        async with self._db.transaction() as tx:
+            head = await _head(tx, thread, agent)
+            await tx.all(
+                "UPDATE conversations SET summary = '', seen = ?,"
+                " folded = (SELECT coalesce(max(id), 0) FROM entries) WHERE id = ?",
+                *(seen, head.id),
+            )
+            self.revision += 1
+
+    async def forget(self, tx: Transaction, source: str) -> None:
+        """Blank the entries that quote `source`, and the summaries made from them."""
+        quoting = "SELECT entry FROM entry_sources WHERE source = ?"
+        await tx.all(
+            "UPDATE conversations SET summary = '' WHERE id IN (SELECT conversation"
+            f" FROM entries WHERE id IN ({quoting}) AND id <= folded)",
+            source,
+        )
+        await tx.all(
+            "UPDATE entries SET body = json_set(body, '$.content', '[deleted]')"
+            f" WHERE id IN ({quoting})",
+            source,
+        )
+        self.revision += 1
+
+
+async def _head(tx: Transaction, thread: str, agent: str) -> Head:
+    columns = "id, turn, seen, summary, folded"
+    rows = await tx.all(
+        f"SELECT {columns} FROM conversations WHERE thread = ? AND agent = ?",
+        *(thread, agent),
+    ) or await tx.all(
+        f"INSERT INTO conversations (thread, agent) VALUES (?, ?) RETURNING {columns}",
+        *(thread, agent),
+    )
+    return Head(*rows[0])
+
+
+async def _append(tx: Transaction, head: Head, note: Note) -> int:
+    body = json.dumps(note.body, ensure_ascii=False, separators=(",", ":"))
+    entry: int = await tx.value(
+        "INSERT INTO entries VALUES (NULL, ?, ?) RETURNING id",
+        # A model's or tool's JSON can hold lone surrogates, which SQLite refuses.
+        *(head.id, body.encode(errors="replace").decode()),
+    )
+    for source in note.sources:
+        await tx.all("INSERT OR IGNORE INTO entry_sources VALUES (?, ?)", source, entry)
+    return entry

@@ -1,0 +1,98 @@
+"""The record of every model call: who made it, its tokens and its price."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from airc_core.database import Database
+
+CREATE_LEDGER = """
+CREATE TABLE model_calls (
+    id INTEGER PRIMARY KEY,
+    ts REAL NOT NULL,
+    agent TEXT NOT NULL,
+    thread TEXT NOT NULL,
+    model TEXT NOT NULL,
+    input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    cached_tokens INTEGER NOT NULL,
+    usd REAL,
+    failed INTEGER NOT NULL
+);
+CREATE INDEX model_calls_by_time ON model_calls (ts);
+"""
+
+type Grouping = Literal["agent", "thread", "model", "day"]
+_GROUPS = {
+    "agent": "agent",
+    "thread": "thread",
+    "model": "model",
+    "day": "date(ts, 'unixepoch', 'localtime')",
+}
+
+
+@dataclass(frozen=True)
+class Account:
+    """Whom a call is booked to."""
+
+    agent: str
+    thread: str = ""
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    """All that was read, cached tokens included."""
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Total:
+    name: str
+    calls: int
+    failed: int
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    usd: float
+    unpriced: int
+    """Calls that `usd` leaves out, because their price is unknown."""
+
+
+class Ledger:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def record(
+        self,
+        account: Account,
+        model: str,
+        usage: Usage,
+        usd: float | None,
+        *,
+        failed: bool = False,
+    ) -> None:
+        await self._db.all(
+            "INSERT INTO model_calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(time.time(), account.agent, account.thread, model),
+            *(usage.input_tokens, usage.output_tokens, usage.cached_tokens),
+            *(usd, failed),
+        )
+
+    async def spent_today(self) -> float:
+        midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0)
+        sql = "SELECT total(usd) FROM model_calls WHERE ts >= ?"
+        return float(await self._db.value(sql, midnight.timestamp()))
+
+    async def totals(self, by: Grouping, thread: str | None = None) -> list[Total]:
+        rows = await self._db.all(
+            f"SELECT {_GROUPS[by]}, count(*), sum(failed), sum(input_tokens),"
+            " sum(output_tokens), sum(cached_tokens), total(usd), sum(usd IS NULL)"
+            " FROM model_calls WHERE coalesce(thread = ?, TRUE)"
+            " GROUP BY 1 ORDER BY max(id)",
+            thread,
+        )
+        return [Total(*row) for row in rows]

@@ -1,0 +1,1 @@
+"""Naming, choosing, building and calling models."""

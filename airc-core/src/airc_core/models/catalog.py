@@ -1,0 +1,133 @@
+"""The providers, and what can be known of a model id without the network."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from airc_core.config import CommonConfig
+from airc_core.errors import SetupError, suggest
+from airc_core.ledger import Usage
+
+
+@dataclass(frozen=True)
+class Hosted:
+    key_names: tuple[str, ...]
+    default: str
+    fast: str
+    price_list: str
+    """The provider's id in genai-prices."""
+
+
+# In order of preference. Each model here has a known price, so a budget works on it.
+HOSTED = {
+    "anthropic": Hosted(
+        ("ANTHROPIC_API_KEY",), "claude-sonnet-5-5", "claude-haiku-5-5", "anthropic"
+    ),
+    "openai": Hosted(("OPENAI_API_KEY",), "gpt-6.2-sol", "gpt-6-luna", "openai"),
+    "google_genai": Hosted(
+        ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+        "gemini-3.8-flash",
+        "gemini-3.5-flash-lite",
+        "google",
+    ),
+}
+FREE = ("local", "ollama")
+EMBEDDED = "local:default"
+EMBEDDED_SOURCES = ("Qwen/Qwen3-1.7B-GGUF", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
+
+
+class Catalog:
+    def __init__(self, config: CommonConfig) -> None:
+        self._config = config
+
+    def split(self, model_id: str) -> tuple[str, str]:
+        """The provider and the model's name there."""
+        provider, _, name = model_id.partition(":")
+        known = [*HOSTED, *FREE, *self._config.model_providers]
+        if not name:
+            raise SetupError(
+                f"The model '{model_id}' must be written provider:model."
+                f" Providers: {', '.join(known)}."
+            )
+        if provider not in known:
+            raise SetupError(
+                f"Unknown provider in '{model_id}'. {suggest(provider, known)}"
+                f" Your own server needs a [model_providers.{provider}] table."
+            )
+        return provider, name
+
+    def key_names(self, provider: str) -> tuple[str, ...]:
+        if server := self._config.model_providers.get(provider):
+            return (server.api_key_env,) if server.api_key_env else ()
+        return HOSTED[provider].key_names if provider in HOSTED else ()
+
+    def key(self, provider: str) -> str | None:
+        values = (os.environ.get(name, "").strip() for name in self.key_names(provider))
+        return next(filter(None, values), None)
+
+    def is_free(self, model_id: str) -> bool:
+        if price := self._config.prices.get(model_id):
+            return price.input == price.output == 0
+        return self.split(model_id)[0] in FREE
+
+    def price(self, model_id: str, usage: Usage) -> float | None:
+        """A call's cost in dollars, or None if it is unknown."""
+        if price := self._config.prices.get(model_id):
+            read, written = usage.input_tokens, usage.output_tokens
+            return (read * price.input + written * price.output) / 1e6
+        provider, name = self.split(model_id)
+        if provider in FREE:
+            return 0.0
+        if provider not in HOSTED or provider in self._config.model_providers:
+            return None
+        return _list_price(HOSTED[provider], name, usage)
+
+    def check(self, model_id: str) -> None:
+        """Raise SetupError if the model can't work as configured."""
+        provider, name = self.split(model_id)
+        key_names, key = self.key_names(provider), self.key(provider)
+        if key_names and key is None:
+            raise SetupError(
+                f"{model_id} needs a key. Set {key_names[0]} in the environment,"
+                " or choose another model."
+            )
+        if key and not (key.isascii() and key.isprintable()):
+            raise SetupError(f"{key_names[0]} holds characters that no key has.")
+        if provider == "local" and is_path(name) and not expand(name).exists():
+            raise SetupError(f"{model_id}: there is no such file or folder.")
+        budgeted = self._config.budget.daily_usd is not None
+        if budgeted and self.price(model_id, Usage()) is None:
+            raise SetupError(
+                f"A budget is set, but the price of {model_id} is unknown. Add"
+                f' [prices."{model_id}"] with input and output, in dollars per million'
+                " tokens."
+            )
+
+
+def expand(source: str) -> Path:
+    return Path(source).expanduser().absolute()
+
+
+def is_path(source: str) -> bool:
+    """Whether the name after `local:` means this disk rather than the hub."""
+    return (
+        source.startswith(("/", ".", "~"))
+        or (source.endswith(".gguf") and source.count("/") < 2)
+        or (source != "default" and expand(source).exists())
+    )
+
+
+def _list_price(provider: Hosted, name: str, usage: Usage) -> float | None:
+    import genai_prices
+
+    counted = genai_prices.Usage(
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cache_read_tokens=usage.cached_tokens,
+        cache_write_tokens=usage.cache_write_tokens,
+    )
+    try:
+        price = genai_prices.calc_price(counted, name, provider_id=provider.price_list)
+    except LookupError:
+        return None
+    return float(price.total_price)

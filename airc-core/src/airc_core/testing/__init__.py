@@ -1,0 +1,6 @@
+"""A scripted model server for tests. It is never a stand-in for a real agent."""
+
+from airc_core.testing.script import Reply, Request
+from airc_core.testing.server import ScriptedModel
+
+__all__ = ["Reply", "Request", "ScriptedModel"]

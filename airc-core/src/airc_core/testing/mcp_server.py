@@ -1,0 +1,73 @@
+"""A real MCP server whose tools misbehave on request.
+
+    python -m airc_core.testing.mcp_server FOLDER [PORT]
+
+It speaks on stdio, or on loopback if given a port. `count` and `hang` each add a line
+to FOLDER/runs before they do anything else.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import anyio
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+
+
+def build(folder: Path) -> MCPServer:
+    server = MCPServer("test")
+    wire = os.dup(1)
+
+    def note(line: str) -> int:
+        with (folder / "runs").open("a") as runs:
+            runs.write(f"{line}\n")
+        return len((folder / "runs").read_text().splitlines())
+
+    @server.tool()
+    def echo(text: str, times: int = 1, config: str = "") -> str:
+        """Repeat a text."""
+        return text * times + config
+
+    @server.tool()
+    def count(label: str = "count") -> str:
+        """Count this run."""
+        return f"run {note(label)}"
+
+    @server.tool()
+    async def hang() -> str:
+        """Never answer."""
+        note("hang")
+        await anyio.sleep_forever()
+        return ""
+
+    @server.tool()
+    def fail() -> str:
+        """Report an error."""
+        raise ToolError("the widget is jammed")
+
+    @server.tool()
+    def die() -> str:
+        """Exit without an answer."""
+        os._exit(1)
+
+    @server.tool()
+    def scribble(text: str) -> str:
+        """Write straight to standard output."""
+        os.write(wire, text.encode())
+        return "scribbled"
+
+    @server.tool()
+    def pid() -> str:
+        """Tell the server's process id."""
+        return str(os.getpid())
+
+    return server
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 2:
+        port = int(sys.argv[2])
+        build(Path(sys.argv[1])).run("streamable-http", host="127.0.0.1", port=port)
+    else:
+        build(Path(sys.argv[1])).run()

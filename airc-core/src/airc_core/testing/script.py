@@ -1,0 +1,99 @@
+"""What a script is asked, and what it can answer."""
+
+import json
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+type Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    calls: Sequence[tuple[str, Json | str]] = ()
+    """Tool calls: a name, and arguments. A string is sent as it is, to garble them."""
+    status: int = 200
+    """Anything else is an HTTP error, with `text` as its message."""
+    headers: dict[str, str] = field(default_factory=dict)
+    hold: threading.Event | None = None
+    """The reply's end waits for this, after its text has streamed."""
+    is_cut: bool = False
+    """The connection drops after the text."""
+    is_refusal: bool = False
+
+    @classmethod
+    def call(cls, tool: str, /, **arguments: Any) -> Self:
+        return cls(calls=[(tool, arguments)])
+
+
+@dataclass(frozen=True)
+class Request:
+    """One request, the same for either wire."""
+
+    body: Json
+    headers: dict[str, str]
+    system: str
+    messages: list[Json]
+    """Each has `role` (user, assistant or tool), `text`, and the `ids` of its calls."""
+    tools: list[str]
+    schema: str | None
+    """The name of the structured output that it asks for."""
+
+    @property
+    def last(self) -> str:
+        return str(self.messages[-1]["text"])
+
+    @property
+    def text(self) -> str:
+        return "\n".join(message["text"] for message in self.messages)
+
+    @property
+    def has_tool_result(self) -> bool:
+        """Whether the model is being handed a result, rather than spoken to."""
+        return bool(self.messages[-1]["role"] == "tool")
+
+    @property
+    def tokens(self) -> int:
+        sent = [self.system, self.body["messages"], self.body.get("tools")]
+        return len(json.dumps(sent, ensure_ascii=False).encode()) // 4
+
+    def fault(self) -> str | None:
+        """What a real provider would refuse it for."""
+        waiting: set[str] = set()
+        for message in self.messages:
+            if message["role"] == "tool":
+                if message["ids"][0] not in waiting:
+                    return "a tool result follows no call with its id"
+                waiting.remove(message["ids"][0])
+            elif waiting:
+                break
+            elif not (message["text"].strip() or message["ids"]):
+                return "a message is empty"
+            else:
+                waiting = set(message["ids"])
+        if waiting:
+            return f"tool calls have no result: {sorted(waiting)}"
+        if (
+            self.messages[0]["role"] != "user"
+            or self.messages[-1]["role"] == "assistant"
+        ):
+            return "the first and last messages must be the user's"
+        return None
+
+
+def text_of(content: str | list[Json] | None) -> str:
+    if isinstance(content, list):
+        return "\n".join(block["text"] for block in content if "text" in block)
+    return content or ""
+
+
+def pieces(text: str) -> list[str]:
+    """A stream's deltas. They split words, as tokens do."""
+    size = max(3, len(text) // 20)
+    return [text[n : n + size] for n in range(0, len(text), size)]
+
+
+def encoded(arguments: Json | str) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)

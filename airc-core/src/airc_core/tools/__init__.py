@@ -1,0 +1,1 @@
+"""Tools from MCP servers and from this process, and who may use which."""

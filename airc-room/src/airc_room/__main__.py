@@ -1,0 +1,3 @@
+from airc_room.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The `airc` command. Each subcommand is a module, imported when it is used."""

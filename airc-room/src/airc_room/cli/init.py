@@ -1,0 +1,88 @@
+"""`airc --init-config`: a commented config file, and copies of the starters."""
+
+import textwrap
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_origin
+
+import tomli_w
+from pydantic import BaseModel
+
+from airc_core import SetupError, paths
+from airc_core.settings import table_of
+from airc_room.config import Config
+from airc_room.personas import STARTERS
+
+_INTRO = """\
+## airc's settings. All are optional. To use one, remove the "# " before it and
+## before its [table]. A value here is the default, or an example if there is none.
+"""
+
+
+async def run(args: Namespace) -> None:
+    config: Path = args.config or paths.config_file()
+    agents: Path = args.agents_dir or paths.config_dir() / "agents"
+    if config.exists() and not args.force:
+        raise SetupError(f"{config} exists, and was kept. --force overwrites it.")
+    _write(config, config_template())
+    print(f"Wrote {config}")
+    if any(agents.glob("*/agent.toml")) and not args.force:
+        print(f"Kept the personas in {agents}")
+        return
+    for file in STARTERS.glob("*/*"):
+        _write(agents / file.relative_to(STARTERS), file.read_text(encoding="utf-8"))
+    print(f"Wrote the starter personas to {agents}")
+
+
+def _write(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.touch(mode=0o600)  # config files come to hold tokens
+    file.write_text(text, encoding="utf-8")
+
+
+def config_template() -> str:
+    """Every table and key, with its documentation, from the config models."""
+    return _INTRO + "\n".join(_table(Config, "")) + "\n"
+
+
+def _table(model: type[BaseModel], name: str, brackets: int = 1) -> Iterator[str]:
+    fields = model.model_fields
+    keys = {k: f for k, f in fields.items() if name and not table_of(f.annotation)}
+    if keys:
+        yield from _header(model.__doc__, name, brackets)
+    for key, field in keys.items():
+        value = field.examples[0] if field.examples else field.default
+        yield from _comment(field.description)
+        yield f"# {key} = {_inline(value)}"
+    for key, field in fields.items():
+        path, child = f"{name}.{key}".lstrip("."), table_of(field.annotation)
+        sample = field.examples[0] if field.examples else {}
+        if key in keys:
+            continue
+        if child is None:
+            yield from _header(field.description, path, 1)
+            yield from (f"# {k} = {_inline(value)}" for k, value in sample.items())
+        elif get_origin(field.annotation) is dict:
+            for entry in sample:
+                quoted = f'"{entry}"' if ":" in entry else entry
+                yield from _table(child, f"{path}.{quoted}")
+        else:
+            is_list = get_origin(field.annotation) is list
+            yield from _table(child, path, 2 if is_list else 1)
+
+
+def _header(doc: str | None, name: str, brackets: int) -> list[str]:
+    return ["", *_comment(doc), f"# {'[' * brackets}{name}{']' * brackets}"]
+
+
+def _comment(doc: str | None) -> list[str]:
+    return [f"## {line}" for line in textwrap.wrap(" ".join((doc or "").split()), 85)]
+
+
+def _inline(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{k} = {_inline(v)}" for k, v in value.items()) + "}"
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").strip()

@@ -1,0 +1,23 @@
+"""`airc log`."""
+
+from argparse import ArgumentParser, Namespace
+
+from airc_core import SetupError
+from airc_room.cli.options import store_of
+from airc_room.commands.table import number
+from airc_room.transports.console.piped import format_message
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--thread", metavar="ID", help="only this thread")
+
+
+async def run(args: Namespace) -> None:
+    thread_id = None if args.thread is None else number(args.thread)
+    async with store_of(args) as store:
+        if thread_id is not None and not await store.threads.get(thread_id):
+            raise SetupError(f"There is no thread {thread_id}.")
+        cursor = 0
+        while messages := await store.log.after(cursor, thread_id):
+            print("\n".join(format_message(m, args.json) for m in messages))
+            cursor = messages[-1].id

@@ -1,0 +1,106 @@
+"""Parses the command line, and turns errors and signals into exit statuses."""
+
+import argparse
+import asyncio
+import importlib
+import io
+import os
+import signal
+import sqlite3
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from airc_core import AircError
+from airc_room.cli.logs import start_logging
+from airc_room.terminal import inert
+
+# name -> help. `airc_room.cli.<name>` has `async run(args)`, and `add_arguments` if
+# it takes any. `run` may return an exit status.
+SUBCOMMANDS = {
+    "log": "print stored messages",
+    "search": "search the chat",
+    "usage": "show tokens and dollars spent",
+    "tools": "list the tools, and who may use each",
+}
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _add_common(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--config", type=_path, metavar="F", help="the config file")
+    add("--agents-dir", type=_path, metavar="D", help="the folder of personas")
+    add("--db", type=_path, metavar="F", help="the database")
+    add("--model", metavar="ID", help="the default model, as provider:model")
+    add("--json", action="store_true", help="print JSON, one line a message")
+    add("-v", "--verbose", action="store_true", help="log in more detail")
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "airc", description="A chat room that people share with expert agents."
+    )
+    _add_common(parser)
+    add = parser.add_argument
+    add("--headless", action="store_true", help="run without a console until SIGTERM")
+    add("--init-config", action="store_true", help="write a config and personas")
+    add("--force", action="store_true", help="let --init-config overwrite files")
+    add("--version", action="store_true", help="print the version")
+    subparsers = parser.add_subparsers(dest="subcommand", metavar="COMMAND")
+    for name, text in SUBCOMMANDS.items():
+        # Without SUPPRESS, a flag given before the subcommand would be forgotten.
+        common = argparse.ArgumentParser(
+            add_help=False, argument_default=argparse.SUPPRESS
+        )
+        _add_common(common)
+        sub = subparsers.add_parser(name, help=text, description=text, parents=[common])
+        if name in argv:
+            module = importlib.import_module(f"airc_room.cli.{name}")
+            getattr(module, "add_arguments", lambda _: None)(sub)
+    return parser.parse_args(argv)
+
+
+async def _run(args: argparse.Namespace) -> int:
+    name = args.subcommand or ("init" if args.init_config else "room")
+    task = asyncio.create_task(
+        importlib.import_module(f"airc_room.cli.{name}").run(args)
+    )
+    received: list[int] = []
+
+    def stop(number: int) -> None:
+        if not received:
+            task.cancel()
+        received.append(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves it
+            asyncio.get_running_loop().add_signal_handler(number, stop, number)
+    try:
+        return int(await task or 0)
+    except asyncio.CancelledError:
+        return 130 if signal.SIGINT in received else 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parse(sys.argv[1:] if argv is None else argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"airc {version('airc-room')}")
+        return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        start_logging(verbose=args.verbose)
+        status = asyncio.run(_run(args))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the exit flushes again
+        return 0
+    except (AircError, OSError, sqlite3.Error) as error:
+        print(f"airc: {inert(str(error))}", file=sys.stderr)
+        return 2
+    return status

@@ -1,0 +1,12 @@
+"""`airc usage`."""
+
+from argparse import Namespace
+
+from airc_room.cli.options import store_of
+from airc_room.reports import usage_report
+from airc_room.terminal import inert
+
+
+async def run(args: Namespace) -> None:
+    async with store_of(args) as store:
+        print(inert(await usage_report(store)))

@@ -1,0 +1,69 @@
+"""Commands about the personas."""
+
+from airc_core.errors import AircError, suggest
+from airc_room.commands.table import Caller, command
+
+
+def _handle(caller: Caller, argument: str) -> str:
+    handle, roster = argument.strip("@: ").lower(), caller.room.roster
+    if handle not in roster:
+        raise AircError(f"There is no agent '{handle[:40]}'. {suggest(handle, roster)}")
+    return handle
+
+
+@command("agents")
+async def list_agents(caller: Caller, argument: str) -> str:
+    """List the agents."""
+    store, roster = caller.room.store, caller.room.roster
+    muted = await store.threads.muted(caller.thread.id)
+    busy = {turn.persona for turn in await store.work.open_turns(caller.thread.id)}
+    width = max(map(len, roster))
+    lines = []
+    for handle, persona in roster.items():
+        state = "(muted) " if handle in muted else "(working) " * (handle in busy)
+        lines.append(f"{handle:{width}}  {state}{persona.description}")
+    return "\n".join(lines)
+
+
+@command("stop")
+async def stop(caller: Caller, argument: str) -> str:
+    """Stop the agents in this thread."""
+    turns = await caller.room.store.work.open_turns(caller.thread.id)
+    await caller.room.stop(caller.thread.id)
+    return "" if turns else "No agent is working in this thread."
+
+
+@command("mute <handle>")
+async def mute(caller: Caller, argument: str) -> str:
+    """Silence an agent in this thread."""
+    handle = _handle(caller, argument)
+    await caller.room.store.threads.set_muted(caller.thread.id, handle, True)
+    return f"{handle} is muted in this thread."
+
+
+@command("unmute <handle>")
+async def unmute(caller: Caller, argument: str) -> str:
+    """Let it speak again."""
+    handle = _handle(caller, argument)
+    await caller.room.store.threads.set_muted(caller.thread.id, handle, False)
+    return f"{handle} can speak in this thread."
+
+
+@command("reset <handle>")
+async def reset(caller: Caller, argument: str) -> str:
+    """Clear an agent's memory of this thread."""
+    handle, store = _handle(caller, argument), caller.room.store
+    if await store.work.next_turn(caller.thread.id, handle):
+        raise AircError(f"{handle} is working. Wait, or use {caller.prefix}stop first.")
+    await store.history.reset(str(caller.thread.id), handle, await store.log.last_id())
+    return f"{handle} starts afresh in this thread."
+
+
+@command("reload", operator_only=True)
+async def reload(caller: Caller, argument: str) -> str:
+    """Read the persona files again."""
+    try:
+        caller.room.roster.reload()
+    except AircError as error:
+        return f"{error} The personas are unchanged."
+    return caller.room.roster.summary()

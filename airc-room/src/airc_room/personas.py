@@ -1,0 +1,151 @@
+"""Personas: finding their folder, and reading it."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from airc_core import SetupError, paths
+from airc_core.settings import Section, read_text, read_toml, validate
+
+HANDLE = r"[a-z][a-z0-9_-]*"
+STARTERS = Path(__file__).parent / "starter"
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class PersonaFile(Section):
+    """agent.toml."""
+
+    description: Text
+    """What it knows. Routing reads this."""
+    display_name: str = ""
+    model: str | None = None
+    tool_groups: list[str] = []
+    tools: list[str] = []
+    """Patterns for tools outside its groups."""
+    examples: list[Text] = []
+    """Questions that it should take."""
+    catch_all: bool = False
+    """Whether it takes a lone user's question that fits nobody else."""
+
+
+@dataclass(frozen=True)
+class Persona:
+    handle: str
+    description: str
+    system_prompt: str = ""
+    display_name: str = ""
+    model: str | None = None
+    tool_groups: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()
+    catch_all: bool = False
+
+
+class Roster(Mapping[str, Persona]):
+    """The personas of one folder, by handle, in alphabetical order."""
+
+    def __init__(self, folder: Path, *, grants: bool = True) -> None:
+        self.folder = folder
+        self.grants = grants
+        """Whether the folder is trusted to grant tools."""
+        self.checks: list[Callable[[Persona], None]] = []
+        """Each raises SetupError for a persona that can't run here."""
+        self.room_prompt = ""
+        self._personas: dict[str, Persona] = {}
+        self.reload()
+
+    @classmethod
+    def find(cls, chosen: Path | None, plugin_dir: Path | None = None) -> "Roster":
+        if chosen is not None:
+            return cls(chosen)
+        for folder in filter(None, (plugin_dir, paths.config_dir() / "agents")):
+            if _holds_personas(folder):
+                return cls(folder)
+        if _holds_personas(Path("agents")):
+            # Any cloned repository can have this folder.
+            return cls(Path("agents").absolute(), grants=False)
+        return cls(STARTERS)
+
+    def reload(self) -> None:
+        """Read the folder again. On any fault, the personas stay as they were."""
+        if not _holds_personas(self.folder):
+            raise SetupError(
+                f"{self.folder} holds no persona. Each is a folder in it, named for its"
+                " handle, with an agent.toml."
+            )
+        personas = [self._read(folder) for folder in _persona_folders(self.folder)]
+        self._check(personas)
+        shared = self.folder / "room.md"
+        self.room_prompt = read_text(shared).strip() if shared.exists() else ""
+        self._personas = {persona.handle: persona for persona in personas}
+
+    def require(self, check: Callable[[Persona], None]) -> None:
+        """Apply `check` to every persona, now and at each reload."""
+        self.checks.append(check)
+        self._check(list(self.values()))
+
+    def summary(self) -> str:
+        where = "the starters" if self.folder == STARTERS else f"from {self.folder}"
+        limit = "" if self.grants else "; tool grants there need --agents-dir"
+        return f"Personas: {', '.join(self)} ({where}{limit})."
+
+    def __getitem__(self, handle: str) -> Persona:
+        return self._personas[handle]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._personas)
+
+    def __len__(self) -> int:
+        return len(self._personas)
+
+    def _check(self, personas: list[Persona]) -> None:
+        for persona in personas:
+            try:
+                for check in self.checks:
+                    check(persona)
+            except SetupError as error:
+                file = self.folder / persona.handle / "agent.toml"
+                raise SetupError(f"{file}: {error}") from None
+
+    def _read(self, folder: Path) -> Persona:
+        if not re.fullmatch(HANDLE, folder.name):
+            raise SetupError(
+                f"{folder}: a handle is lower-case letters, digits, '_' and '-', and"
+                " starts with a letter. Rename the folder."
+            )
+        file = folder / "agent.toml"
+        keys = validate(PersonaFile, read_toml(file), str(file))
+        return Persona(
+            handle=folder.name,
+            description=" ".join(keys.description.split()),
+            system_prompt=_system_prompt(folder),
+            display_name=keys.display_name or folder.name,
+            model=keys.model,
+            tool_groups=tuple(keys.tool_groups) if self.grants else (),
+            tools=tuple(keys.tools) if self.grants else (),
+            examples=tuple(keys.examples),
+            catch_all=keys.catch_all,
+        )
+
+
+def _persona_folders(root: Path) -> list[Path]:
+    """Also those with a misnamed file, so that they are reported and not skipped."""
+    files = [*root.glob("[!.]*/agent.toml*"), *root.glob("[!.]*/system.md")]
+    return sorted({file.parent for file in files})
+
+
+def _holds_personas(root: Path) -> bool:
+    return any(root.glob("[!.]*/agent.toml*"))
+
+
+def _system_prompt(folder: Path) -> str:
+    if (folder / "system.md").exists():
+        return read_text(folder / "system.md").strip()
+    for near in folder.glob("system.*", case_sensitive=False):
+        raise SetupError(f"{near} is not read. Rename it to system.md.")
+    return ""

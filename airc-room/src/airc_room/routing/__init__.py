@@ -1,0 +1,1 @@
+"""Who, if anyone, answers a message."""

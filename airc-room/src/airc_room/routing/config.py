@@ -1,0 +1,20 @@
+"""The `[airc.orchestrator]` table."""
+
+from pydantic import Field
+
+from airc_core.settings import Section
+
+
+class OrchestratorConfig(Section):
+    """Who speaks, and for how long."""
+
+    soft_turn_budget: int = Field(8, ge=0)
+    """From this many agent turns in an exchange, routing leans toward closing it."""
+    max_turns: int = Field(24, ge=1)
+    """An exchange ends after this many agent turns."""
+    max_responders: int = Field(2, ge=1)
+    """The most agents that answer one unaddressed message."""
+    max_concurrent_turns: int = Field(16, ge=1)
+    """Turns that run at once, over all threads."""
+    turn_timeout: float = Field(900, gt=0)
+    """Seconds that one turn may take."""

@@ -1,0 +1,74 @@
+"""Asks the fast model who should answer."""
+
+import asyncio
+
+from pydantic import BaseModel, ConfigDict
+
+from airc_core.errors import ModelFailedError
+from airc_core.ledger import Account
+from airc_core.models.pool import ModelPool
+from airc_room import transcript
+from airc_room.messages import Decision, Kind
+from airc_room.prompts import Prompts
+from airc_room.routing.config import OrchestratorConfig
+from airc_room.routing.scene import Scene
+
+_SECONDS = 60
+_LAST_TOKENS = 1000
+_EARLIER_TOKENS = 150
+
+
+class Verdict(BaseModel):
+    """Who answers the last message."""
+
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+
+    reason: str
+    repliers: list[str]
+
+
+class Coordinator:
+    def __init__(
+        self, pool: ModelPool, prompts: Prompts, config: OrchestratorConfig
+    ) -> None:
+        self._pool = pool
+        self._prompts = prompts
+        self._config = config
+
+    async def decide(self, scene: Scene) -> Decision:
+        """Raises AircError if the model is down or its answer is junk."""
+        model = await self._pool.fast()
+        roster = "\n".join(f"- {h}: {p.description}" for h, p in scene.personas.items())
+        limit = self._config.max_responders
+        system = self._prompts.render(
+            "coordinator", roster=roster, max_responders=limit
+        )
+        account = Account("(coordinator)", str(scene.last.thread_id))
+        question = self._question(scene, model.window)
+        try:
+            async with asyncio.timeout(_SECONDS):
+                verdict = await self._pool.ask_for(
+                    Verdict, model, account, system, question
+                )
+        except TimeoutError:
+            raise ModelFailedError(f"{model.id} took over {_SECONDS} s.") from None
+        named = dict.fromkeys(name.strip("@: ").lower() for name in verdict.repliers)
+        if named and not named.keys() & scene.personas.keys():
+            raise ModelFailedError(f"{model.id} named nobody who is in the room.")
+        repliers = tuple(name for name in named if name in scene.candidates)
+        reason = " ".join(verdict.reason.split())[:300]
+        return Decision(repliers[:limit], "coordinator", reason)
+
+    def _question(self, scene: Scene, window: int) -> str:
+        earlier = min(_EARLIER_TOKENS, window // 50)
+        lines = [transcript.entry(m, earlier) for m in scene.messages[:-1]]
+        lines.append(transcript.entry(scene.last, min(_LAST_TOKENS, window // 8)))
+        render = self._prompts.render
+        catch_alls = [h for h, persona in scene.personas.items() if persona.catch_all]
+        if scene.last.kind is Kind.SYSTEM:
+            lines.append(render("pick_one"))
+        elif scene.turns and scene.turns >= self._config.soft_turn_budget:
+            lines.append(render("lean_to_close", turns=scene.turns))
+        elif catch_alls and scene.last.kind is Kind.HUMAN and scene.has_lone_user:
+            lines.append(render("catch_all", handles=" or ".join(catch_alls)))
+        return "\n".join(lines)

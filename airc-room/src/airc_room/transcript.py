@@ -1,0 +1,23 @@
+"""The form in which a model reads what others said."""
+
+import html
+import re
+
+from airc_core.sizes import clip
+from airc_room.messages import Kind, Message
+
+# Only what could pass for our tags or a chat template's is escaped, so code stays
+# readable: `a < b` and `List<T>` reach the model as they were typed.
+_TAG = re.compile(r"<(?=\s{0,9}/?\s{0,9}(?:msg|tool_|tools\b|think\b)|\|)", re.I)
+
+
+def quote(text: str) -> str:
+    return _TAG.sub("&lt;", text)
+
+
+def entry(message: Message, max_tokens: int, **details: object) -> str:
+    """One message, such as `<msg from="ana">hello</msg>`."""
+    kind = {} if message.kind is Kind.HUMAN else {"kind": message.kind.value}
+    fields = {"from": " ".join(message.sender.split())[:100], **kind, **details}
+    head = " ".join(f'{name}="{html.escape(str(v))}"' for name, v in fields.items())
+    return f"<msg {head}>{quote(clip(message.text, max_tokens))}</msg>"

@@ -1,0 +1,182 @@
+"""The console on a terminal.
+
+Finished messages go to the scrollback. Replies in progress are part of the prompt,
+above the line being typed, so that nothing ever writes across that line.
+"""
+
+import asyncio
+import sys
+import textwrap
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import run_in_terminal
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+
+from airc_room.events import Decided, Event, Finished, Posted, Reported, Working
+from airc_room.messages import OPERATOR, Kind, Message, Turn
+from airc_room.reports import excerpt, label
+from airc_room.room import Room
+from airc_room.terminal import inert
+from airc_room.transports.console.completion import RoomCompleter
+from airc_room.transports.console.render import colour, draw_message, draw_note
+from airc_room.transports.console.seat import Seat
+
+_BACKLOG = 20
+_HISTORY = 200
+
+
+class InteractiveConsole:
+    def __init__(self, room: Room, seat: Seat) -> None:
+        self._room = room
+        self._seat = seat
+        self._working: dict[Turn, Working] = {}
+        self._typed: asyncio.Queue[str] = asyncio.Queue()
+        self._output: asyncio.Queue[str] = asyncio.Queue()
+        # History comes from the log: a file of its own would outlive /delete.
+        self._history = InMemoryHistory()
+        self._session = PromptSession[str](
+            self._prompt,
+            history=self._history,
+            completer=RoomCompleter(room.roster),
+            complete_while_typing=False,
+            reserve_space_for_menu=4,
+            key_bindings=_keys(),
+            prompt_continuation="  ",
+            erase_when_done=True,
+        )
+        # One prompt lasts the whole time, so no key falls between two prompts.
+        self._session.default_buffer.accept_handler = self._accept
+        self._session.app.min_redraw_interval = 0.02
+
+    async def run(self) -> None:
+        thread = self._seat.thread
+        with self._room.listen(self._hear):
+            self._note(
+                f"airc, thread {thread.id}: {thread.title}. /help lists commands."
+            )
+            await self._show_backlog()
+            tasks = [asyncio.create_task(job) for job in (self._send(), self._write())]
+            try:
+                await self._session.prompt_async(
+                    handle_sigint=False, set_exception_handler=False
+                )
+            except (EOFError, KeyboardInterrupt):
+                await self._typed.join()
+            finally:
+                for task in tasks:
+                    task.cancel()
+                self._flush("")
+
+    def _accept(self, buffer: Buffer) -> bool:
+        self._typed.put_nowait(buffer.text)
+        return False
+
+    async def _send(self) -> None:
+        while True:
+            line, thread = await self._typed.get(), self._seat.thread
+            answer = await self._seat.type(line)
+            if answer:
+                self._note(f"> {excerpt(line, 60)}", dim=True)
+                self._note(answer)
+            if self._seat.thread != thread:
+                await self._show_backlog()
+            self._typed.task_done()
+            if self._seat.caller.has_quit and not self._session.app.is_done:
+                self._session.app.exit(exception=EOFError)
+
+    async def _write(self) -> None:
+        while True:
+            text = await self._output.get()
+            await run_in_terminal(lambda: self._flush(text))  # noqa: B023
+
+    def _flush(self, text: str) -> None:
+        while not self._output.empty():
+            text += self._output.get_nowait()
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+    async def _show_backlog(self) -> None:
+        messages = await self._room.store.log.recent(self._seat.thread.id, _HISTORY)
+        for message in messages[-_BACKLOG:]:
+            self._show(message)
+        known = set(self._history.get_strings())
+        for message in messages:
+            is_own = (message.kind, message.origin) == (Kind.HUMAN, OPERATOR)
+            if is_own and message.text not in known:
+                self._history.append_string(message.text)
+
+    def _hear(self, event: Event) -> None:
+        match event:
+            case Posted(message):
+                self._working = {
+                    t: work for t, work in self._working.items() if t.key != message.key
+                }
+                self._show(message)
+            case Working(turn):
+                self._working[turn] = event
+            case Finished(turn):
+                self._working.pop(turn, None)
+            case Decided() if hint := self._seat.hint(event):
+                self._note(hint, dim=True)
+            case Reported(text):
+                self._note(text, dim=True)
+        self._session.app.invalidate()
+
+    def _show(self, message: Message) -> None:
+        width = self._session.output.get_size().columns
+        if message.thread_id == self._seat.thread.id:
+            text = draw_message(message, list(self._room.roster), width)
+            self._output.put_nowait(text)
+        else:
+            line = f"/t {message.thread_id} {label(message)} {message.text}"
+            self._note(excerpt(line, max(20, width - 3)), dim=True)
+
+    def _note(self, text: str, *, dim: bool = False) -> None:
+        width = self._session.output.get_size().columns
+        self._output.put_nowait(draw_note(text, width, dim=dim))
+
+    def _prompt(self) -> StyleAndTextTuples:
+        thread, size = self._seat.thread, self._session.output.get_size()
+        here = [w for w in self._working.values() if w.turn.thread_id == thread.id]
+        here = here[: max(1, size.rows // 4)]
+        parts: StyleAndTextTuples = []
+        for work in here:
+            name = work.turn.persona
+            doing = "is writing" if work.draft else "is thinking"
+            doing = f"runs {', '.join(work.tools)}" if work.tools else doing
+            parts.append((f"bold ansi{colour(name, list(self._room.roster))}", name))
+            parts.append(("ansibrightblack", f" {inert(doing)}...\n"))
+            rows = max(1, (size.rows - 6) // len(here) - 1)
+            parts.append(("", _tail(work.draft, size.columns, rows)))
+        title = inert(excerpt(thread.title, max(6, size.columns // 5)))
+        return [*parts, ("bold", f"[{title}] ")]
+
+
+def _tail(text: str, columns: int, rows: int) -> str:
+    """The last rows of a draft, wrapped and indented."""
+    lines = [
+        f"  {row}\n"
+        for line in inert(text).splitlines()[-rows:]
+        for row in textwrap.wrap(line[-columns * rows :], max(10, columns - 3)) or [""]
+    ]
+    return "".join(lines[-rows:])
+
+
+def _keys() -> KeyBindings:
+    keys = KeyBindings()
+
+    @keys.add("c-c")
+    def clear_or_quit(event: KeyPressEvent) -> None:
+        if event.current_buffer.text:
+            event.current_buffer.reset()
+        else:
+            event.app.exit(exception=KeyboardInterrupt)
+
+    @keys.add("escape", "enter")
+    def new_line(event: KeyPressEvent) -> None:
+        event.current_buffer.insert_text("\n")
+
+    return keys

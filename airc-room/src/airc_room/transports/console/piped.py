@@ -1,0 +1,79 @@
+"""The console on a pipe: a line in, its consequences out, then the next line."""
+
+import asyncio
+import json
+import sys
+import threading
+from collections.abc import AsyncIterator
+from typing import TextIO
+
+from airc_room.events import Decided, Event, Posted, Reported
+from airc_room.messages import MAX_MESSAGE_BYTES, Message
+from airc_room.reports import log_line
+from airc_room.room import Room
+from airc_room.terminal import inert
+from airc_room.transports.console.seat import Seat
+
+
+def format_message(message: Message, as_json: bool) -> str:
+    return json.dumps(message.summary()) if as_json else inert(log_line(message))
+
+
+def print_report(event: Event) -> None:
+    if isinstance(event, Reported):
+        print(inert(event.text), file=sys.stderr, flush=True)
+
+
+class PipedConsole:
+    def __init__(self, room: Room, seat: Seat, *, as_json: bool) -> None:
+        self._room = room
+        self._seat = seat
+        self._as_json = as_json
+        self._has_reader = True
+
+    async def run(self) -> None:
+        answers = sys.stderr if self._as_json else sys.stdout
+        with self._room.listen(self._hear):
+            await self._room.settled()
+            async for line in _input_lines():
+                self._print(inert(await self._seat.type(line)), answers)
+                if self._seat.caller.has_quit or not self._has_reader:
+                    return
+                await self._room.settled()
+
+    def _hear(self, event: Event) -> None:
+        print_report(event)
+        if isinstance(event, Posted):
+            self._print(format_message(event.message, self._as_json), sys.stdout)
+        elif isinstance(event, Decided):
+            self._print(self._seat.hint(event), sys.stderr)
+
+    def _print(self, text: str, stream: TextIO) -> None:
+        try:
+            if text:
+                print(text, file=stream, flush=True)
+        except BrokenPipeError:
+            self._has_reader = False
+
+
+async def _input_lines() -> AsyncIterator[str]:
+    # A daemon thread and a reader of our own, so that a blocked read delays no exit.
+    loop = asyncio.get_running_loop()
+    lines: asyncio.Queue[str] = asyncio.Queue()
+    wanted = threading.Semaphore(0)
+
+    def read() -> None:
+        with open(0, encoding="utf-8-sig", errors="replace", closefd=False) as stdin:
+            while wanted.acquire():
+                line = rest = stdin.readline(MAX_MESSAGE_BYTES + 1)
+                while rest and not rest.endswith("\n"):  # too long: skip to its end
+                    rest = stdin.readline(MAX_MESSAGE_BYTES)
+                if not loop.is_closed():
+                    loop.call_soon_threadsafe(lines.put_nowait, line)
+
+    threading.Thread(target=read, daemon=True).start()
+    while True:
+        wanted.release()
+        if not (line := await lines.get()):
+            return
+        yield line.removesuffix("\n")

@@ -1,0 +1,1 @@
+"""Personas' turns: scheduling them, running them, and what they may say and use."""

@@ -1,0 +1,89 @@
+"""Takes the stored turns in order for each thread and persona, each to one outcome."""
+
+import asyncio
+import logging
+
+from airc_core.errors import AircError, describe
+from airc_core.sizes import BYTES_PER_TOKEN, clip
+from airc_room.events import Decided, Event, Finished, Stopped
+from airc_room.lanes import Lanes
+from airc_room.messages import MAX_MESSAGE_BYTES, Kind, Message, Turn
+from airc_room.room import Room
+from airc_room.turns.runner import Runner
+
+log = logging.getLogger(__name__)
+
+type Lane = tuple[int, str]
+
+
+class Scheduler:
+    def __init__(self, room: Room, runner: Runner, slots: int) -> None:
+        self._room = room
+        self._work = room.store.work
+        self._runner = runner
+        self._slots = asyncio.Semaphore(slots)
+        self._lanes = Lanes[Lane]("A turn", self._take_next, room.report)
+        self._running: dict[Turn, asyncio.Task[str | None]] = {}
+
+    async def run(self) -> None:
+        try:
+            with self._room.listen(self._hear):
+                for turn in await self._work.open_turns():
+                    self._lanes.wake((turn.thread_id, turn.persona))
+                await asyncio.Future()
+        finally:
+            await self._lanes.aclose()
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, Decided):
+            for persona in event.decision.repliers:
+                self._lanes.wake((event.message.thread_id, persona))
+        elif isinstance(event, Stopped):
+            for turn, task in self._running.items():
+                if turn.thread_id == event.thread_id:
+                    task.cancel()
+
+    async def _take_next(self, lane: Lane) -> bool:
+        turn = await self._work.next_turn(*lane)
+        if turn is None:
+            return False
+        trigger = await self._room.store.log.get(turn.trigger)
+        if trigger and not await self._room.store.log.by_key(turn.key):
+            await self._take(turn, trigger)
+        await self._work.close(turn)
+        self._room.emit(Finished(turn))
+        return True
+
+    async def _take(self, turn: Turn, trigger: Message) -> None:
+        # A task of its own, so that stopping the turn spares the lane's worker.
+        task = self._running[turn] = asyncio.create_task(self._reply(turn, trigger))
+        try:
+            words = await task
+        except asyncio.CancelledError:
+            worker = asyncio.current_task()
+            if worker and worker.cancelling():
+                raise  # The room is closing; the turn stays open for the next start.
+            await self._explain(turn, "was stopped.")
+        except Exception as error:
+            is_bug = not isinstance(error, AircError)
+            log.warning("%s failed: %s", turn, describe(error), exc_info=is_bug)
+            await self._explain(turn, f"could not answer. {describe(error)}")
+        else:
+            if words:
+                await self._room.post(
+                    *(turn.thread_id, turn.persona, Kind.AGENT),
+                    clip(words, MAX_MESSAGE_BYTES // BYTES_PER_TOKEN),
+                    key=turn.key,
+                    cause=trigger,
+                )
+        finally:
+            del self._running[turn]
+
+    async def _reply(self, turn: Turn, trigger: Message) -> str | None:
+        if await self._work.is_stopped(trigger):
+            raise asyncio.CancelledError
+        async with self._slots:
+            return await self._runner.reply(turn, trigger)
+
+    async def _explain(self, turn: Turn, why: str) -> None:
+        await self._room.notice(turn.thread_id, f"{turn.persona} {why}", key=turn.key)
