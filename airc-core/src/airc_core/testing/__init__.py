@@ -2,5 +2,6 @@
 
 from airc_core.testing.script import Reply, Request
 from airc_core.testing.server import ScriptedModel
+from airc_core.testing.waiting import eventually
 
-__all__ = ["Reply", "Request", "ScriptedModel"]
+__all__ = ["Reply", "Request", "ScriptedModel", "eventually"]

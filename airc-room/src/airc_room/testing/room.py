@@ -18,6 +18,7 @@ import tomli_w
 
 from airc_core.models.catalog import HOSTED
 from airc_core.testing import Reply, Request, ScriptedModel
+from airc_core.testing.waiting import PATIENCE
 from airc_room.app import Setup, open_room, run_engine, until_first_ends
 from airc_room.events import Event, Reported
 from airc_room.messages import Message
@@ -25,16 +26,6 @@ from airc_room.room import Room
 from airc_room.transports.console.seat import Seat
 
 type Step = Reply | str | Callable[[Request], Reply | str]
-
-_PATIENCE = 60
-
-
-async def eventually[T](probe: Callable[[], T]) -> T:
-    """Wait until `probe` returns something true."""
-    async with asyncio.timeout(_PATIENCE):
-        while not (found := probe()):
-            await asyncio.sleep(0.01)
-    return found
 
 
 @dataclass(frozen=True)
@@ -79,7 +70,7 @@ class LiveRoom:
 
     async def said(self, after: int = 0) -> list[tuple[str, str]]:
         """Once the room is quiet, the sender and text of all but people's messages."""
-        async with asyncio.timeout(_PATIENCE):
+        async with asyncio.timeout(PATIENCE):
             await self.room.settled()
         messages = await self.messages(after)
         return [(m.sender, m.text) for m in messages if m.kind != "human"]
@@ -89,7 +80,7 @@ class LiveRoom:
 
 
 class ScriptedRoom:
-    """While entered, `home` is AIRC_HOME and no provider's key is in the environment."""
+    """While entered, `home` is AIRC_HOME and no provider has a key."""
 
     def __init__(self, home: Path) -> None:
         self.home = home
@@ -160,7 +151,7 @@ class ScriptedRoom:
         """Run the real command to its end, with `lines` as its input."""
         with self.start(*args) as process:
             try:
-                out, err = process.communicate(lines, timeout=_PATIENCE * 2)
+                out, err = process.communicate(lines, timeout=PATIENCE * 2)
             finally:
                 process.kill()
         return Result(process.returncode, out, err)

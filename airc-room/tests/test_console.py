@@ -1,0 +1,63 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from airc_core.testing.needs import require_program
+from airc_room.testing import Reply, eventually
+
+
+class Terminal:
+    """airc in a tmux server of its own."""
+
+    def __init__(self, home, columns):
+        self.base = [require_program("tmux"), "-f/dev/null", "-S", home / "tmux"]
+        airc = Path(sys.executable).with_name("airc")
+        self.tmux("new", "-d", f"-x{columns}", "-y40", f"{airc}; echo status $?; cat")
+
+    def tmux(self, *args):
+        return subprocess.check_output([*self.base, *args], text=True)
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p", "-S-200").rstrip()
+
+    async def shows(self, *texts):
+        await eventually(lambda: all(text in self.screen() for text in texts))
+
+
+@pytest.fixture(params=[80, 40])
+def terminal(team, request):
+    terminal = Terminal(team.home, request.param)
+    yield terminal
+    terminal.tmux("kill-server")
+
+
+async def test_streams_never_garble_the_line_being_typed(team, terminal, hold):
+    team.script("perf", Reply("**Cold** cache\n```py\nx = 1\n```", hold=hold))
+    team.script("db", Reply("Add \x1b[2Jan index", hold=hold))
+    await terminal.shows("[main]")
+    terminal.tmux("send-keys", "perf, db: why?", "Enter", "half typed")
+    await terminal.shows("perf is writing", "db is writing")
+    hold.set()
+    await terminal.shows("<perf>", "<db>", "Cold cache", "x = 1", "perf, db: why?")
+    await eventually(lambda: terminal.screen().endswith("\n[main] half typed"))
+    assert terminal.screen().count("half typed") == 1
+
+    terminal.tmux("send-keys", "C-c", "pe", "Tab")
+    await terminal.shows("[main] perf:")
+    terminal.tmux("set-buffer", "one\ntwo")
+    terminal.tmux("paste-buffer", "-p")
+    terminal.tmux("send-keys", "Enter")
+    await eventually(lambda: "perf: one\ntwo" in team.requests("perf")[-1].last)
+    terminal.tmux("send-keys", "/quit", "Enter")
+    await terminal.shows("status 0")
+
+
+def test_the_prompt_needs_no_langchain():
+    code = (
+        "import sys, airc_room.cli.main, airc_room.cli.room,"
+        " airc_room.transports.console.interactive;"
+        "print([name for name in sys.modules if name.startswith('lang')])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
