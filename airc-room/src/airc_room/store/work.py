@@ -24,9 +24,9 @@ class Work:
 
     async def next_unrouted(self, thread_id: int) -> int | None:
         found: int | None = await self._db.value(
-            "SELECT min(id) FROM messages WHERE thread_id = ?1"
-            " AND id > (SELECT routed FROM threads WHERE id = ?1)",
-            thread_id,
+            "SELECT min(id) FROM messages WHERE thread_id = ?"
+            " AND id > (SELECT routed FROM threads WHERE id = ?)",
+            *(thread_id, thread_id),
         )
         return found
 

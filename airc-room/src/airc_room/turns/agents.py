@@ -10,6 +10,7 @@ from airc_core.models.pool import ModelPool
 from airc_core.tools.toolset import Toolset
 from airc_room.personas import Persona, Roster
 from airc_room.prompts import Prompts
+from airc_room.turns import small
 
 
 class Agents:
@@ -28,23 +29,29 @@ class Agents:
         self._middleware = middleware
         self._built: dict[str, tuple[object, Agent]] = {}
 
-    async def get(self, persona: Persona) -> Agent:
+    async def get(self, persona: Persona, question: str = "") -> Agent:
         """Its graph, built again if its prompt, tools or model server changed."""
         model = await self._pool.get(persona.model)
         tools = self._toolset.grant(persona.tool_groups, persona.tools)
-        # A small model reads slowly, and hands over badly: it is spared the roster.
-        prompt = self._system_prompt(persona, with_roster=not model.is_embedded)
+        options: dict[str, Any] = {"middleware": [*self._middleware]}
+        if model.is_embedded:
+            tools = small.cued(tools, question)
+            options["middleware"].append(small.KeepItPlain())
+            options["max_calls"] = small.MAX_CALLS
+        prompt = self._system_prompt(persona, is_small=model.is_embedded)
         parts = (model, prompt, [id(tool) for tool in tools])
         built = self._built.get(persona.handle)
         if built is None or built[0] != parts:
-            agent = Agent(self._pool, model, prompt, tools, middleware=self._middleware)
+            agent = Agent(self._pool, model, prompt, tools, **options)
             built = self._built[persona.handle] = (parts, agent)
         return built[1]
 
-    def _system_prompt(self, persona: Persona, *, with_roster: bool) -> str:
-        others = [p for p in self._roster.values() if with_roster and p != persona]
+    def _system_prompt(self, persona: Persona, *, is_small: bool) -> str:
+        # A small model reads slowly, and hands over badly: it is spared the roster.
+        others = [p for p in self._roster.values() if not is_small and p != persona]
         return self._prompts.render(
             "persona",
+            message_form="" if is_small else '<msg from="name">text</msg>',
             handle=persona.handle,
             description=persona.description,
             system_prompt=persona.system_prompt,

@@ -49,7 +49,7 @@ class Runner:
             return "" if must_answer and replies.is_decline(words) else words
 
         # Before the clock starts: the first use of a model may be a long download.
-        agent = await self._agents.get(persona)
+        agent = await self._agents.get(persona, trigger.text)
         async with self._conversations.open(str(thread.id), turn.persona) as memory:
             inputs = await self._catch_up(memory, trigger, agent.model.window)
             if trigger.follow_up:

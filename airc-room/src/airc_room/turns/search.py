@@ -9,6 +9,7 @@ from airc_room.messages import source_of
 from airc_room.store import Store
 from airc_room.turns.context import current_turn
 
+_CUE = r"search_chat|\b(search|look (in|through)) (the |this |our )?(chat|threads?)\b"
 _HITS = 8
 _HIT_TOKENS = 200
 
@@ -33,4 +34,5 @@ def search_tool(store: Store) -> BaseTool:
         sources = [source_of(hit.id) for hit in hits]
         return "\n".join(lines) or "No message matches.", {"sources": sources}
 
+    search_chat.metadata = {"cue": _CUE}
     return search_chat
