@@ -6,5 +6,6 @@ Importing this package is cheap. LangChain is loaded by `airc_core.agent`,
 
 from airc_core.config import CommonConfig, load_common
 from airc_core.errors import AircError, SetupError
+from airc_core.settings import Section
 
-__all__ = ["AircError", "CommonConfig", "SetupError", "load_common"]
+__all__ = ["AircError", "CommonConfig", "Section", "SetupError", "load_common"]

@@ -13,16 +13,19 @@ from airc_core.models.catalog import Catalog
 from airc_core.tools.commands import find_command
 from airc_room.config import Config, load_config
 from airc_room.personas import Persona, Roster
+from airc_room.plugins.host import PluginHost
 from airc_room.room import Room
 from airc_room.store import Store
 from airc_room.store.lock import room_lock
+from airc_room.transports.base import serve
 
 
 @dataclass(frozen=True)
 class Setup:
-    """The config, personas and database that a command line names."""
+    """The config, plugins, personas and database that a command line names."""
 
     config: Config
+    plugins: PluginHost
     roster: Roster
     db: Path
 
@@ -33,9 +36,13 @@ class Setup:
         agents_dir: Path | None = None,
         db: Path | None = None,
         model: str | None = None,
+        transports: Sequence[str] = (),
     ) -> "Setup":
-        loaded = load_config(config).with_model(model)
-        return cls(loaded, Roster.find(agents_dir), db or default_db())
+        loaded = load_config(config).with_model(model).with_transports(*transports)
+        plugins = PluginHost(loaded)
+        starters = plugins.app is None
+        roster = Roster.find(agents_dir, plugins.personas_dir(), starters=starters)
+        return cls(loaded, plugins, roster, db or default_db())
 
     def check(self) -> None:
         """Raise SetupError for whatever can be found wrong without starting it."""
@@ -66,10 +73,17 @@ async def open_room(setup: Setup) -> AsyncIterator[Room]:
             yield Room(store, setup.roster)
 
 
-async def run_engine(setup: Setup, room: Room, *, warm: bool) -> None:
+async def run_room(setup: Setup, room: Room, *, warm: bool, watch: bool = True) -> None:
+    """Everything but the console, until cancelled."""
+
+    async def run_engine() -> None:
+        engine = await asyncio.to_thread(importlib.import_module, "airc_room.engine")
+        await engine.run_engine(setup, room, warm=warm, watch=watch)
+
+    await asyncio.to_thread(setup.plugins.import_transports)
+    transports = setup.plugins.transports(room)
     room.report(setup.roster.summary())
-    engine = await asyncio.to_thread(importlib.import_module, "airc_room.engine")
-    await engine.run_engine(setup.config, room, warm=warm)
+    await until_first_ends([*(serve(room, t) for t in transports), run_engine()])
 
 
 async def until_first_ends(parts: Sequence[Coroutine[Any, Any, None]]) -> None:

@@ -8,11 +8,11 @@ from contextlib import aclosing
 
 from airc_core.models.choice import choose
 from airc_core.models.pool import ModelPool
+from airc_core.supervision import supervise
 from airc_core.tools.toolset import EVERYONE, Toolset
-from airc_room.config import Config
+from airc_room.app import Setup
 from airc_room.orchestrator import Orchestrator
 from airc_room.personas import Persona
-from airc_room.prompts import Prompts
 from airc_room.room import Room
 from airc_room.routing.router import Router
 from airc_room.turns.agents import Agents
@@ -22,9 +22,10 @@ from airc_room.turns.search import search_tool
 from airc_room.turns.warming import Warmer
 
 
-def build_toolset(config: Config, room: Room) -> Toolset:
-    toolset = Toolset(config, room.report)
+def build_toolset(setup: Setup, room: Room) -> Toolset:
+    toolset = Toolset(setup.config, room.report)
     toolset.add(EVERYONE, [search_tool(room.store)])
+    setup.plugins.add_tools(room, toolset)
 
     def has_known_groups(persona: Persona) -> None:
         toolset.grant(persona.tool_groups)
@@ -33,20 +34,29 @@ def build_toolset(config: Config, room: Room) -> Toolset:
     return toolset
 
 
-async def run_engine(config: Config, room: Room, *, warm: bool) -> None:
+async def run_engine(setup: Setup, room: Room, *, warm: bool, watch: bool) -> None:
     """Route and answer until cancelled. `warm` gets the models ready at once."""
+    config, plugins = setup.config, setup.plugins
     limits = config.airc.orchestrator
     choice = await asyncio.to_thread(choose, config)
     room.report(choice.summary)
-    pool = ModelPool(config, choice, room.store.ledger, room.report)
-    prompts = Prompts({"room_topic": config.airc.room_topic})
-    toolset = await asyncio.to_thread(build_toolset, config, room)
+    pool = room.parts.add(ModelPool(config, choice, room.store.ledger, room.report))
+    prompts = room.parts.add(plugins.prompts())
+    toolset = room.parts.add(await asyncio.to_thread(build_toolset, setup, room))
     agents = Agents(room.roster, pool, toolset, prompts)
-    runner = Runner(room, agents, prompts, limits.turn_timeout)
+    runner = Runner(
+        room, agents, prompts, limits.turn_timeout, plugins.follow_ups(room)
+    )
     router = Router(pool, prompts, limits, room.report)
-    async with aclosing(pool), toolset.running(), asyncio.TaskGroup() as tasks:
-        tasks.create_task(Orchestrator(room, router, limits).run())
-        tasks.create_task(Scheduler(room, runner, limits.max_concurrent_turns).run())
-        if warm:
-            tasks.create_task(Warmer(room, pool, agents).run())
-        room.ready.set()
+    scheduler = Scheduler(room, runner, limits.max_concurrent_turns)
+    async with aclosing(pool), toolset.running():
+        services = plugins.aux_services(room)
+        services += plugins.subscribers(room, toolset) if watch else []
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(Orchestrator(room, router, limits).run())
+            tasks.create_task(scheduler.run())
+            for service in services:
+                tasks.create_task(supervise(service.name, service.run, room.report))
+            if warm:
+                tasks.create_task(Warmer(room, pool, agents).run())
+            room.ready.set()

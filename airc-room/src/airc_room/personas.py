@@ -60,7 +60,13 @@ class Roster(Mapping[str, Persona]):
         self.reload()
 
     @classmethod
-    def find(cls, chosen: Path | None, plugin_dir: Path | None = None) -> "Roster":
+    def find(
+        cls,
+        chosen: Path | None,
+        plugin_dir: Path | None = None,
+        *,
+        starters: bool = True,
+    ) -> "Roster":
         if chosen is not None:
             return cls(chosen)
         for folder in filter(None, (plugin_dir, paths.config_dir() / "agents")):
@@ -69,7 +75,9 @@ class Roster(Mapping[str, Persona]):
         if _holds_personas(Path("agents")):
             # Any cloned repository can have this folder.
             return cls(Path("agents").absolute(), grants=False)
-        return cls(STARTERS)
+        return cls(
+            STARTERS if starters else plugin_dir or paths.config_dir() / "agents"
+        )
 
     def reload(self) -> None:
         """Read the folder again. On any fault, the personas stay as they were."""

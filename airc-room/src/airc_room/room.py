@@ -17,6 +17,7 @@ from airc_room.messages import (
     Message,
     Thread,
 )
+from airc_room.parts import Parts
 from airc_room.personas import Roster
 from airc_room.store import Store
 from airc_room.store.log import insert
@@ -32,6 +33,8 @@ class Room:
         self.roster = roster
         self.ready = asyncio.Event()
         """Set once agents can take turns. Posts before that simply wait in the log."""
+        self.parts = Parts()
+        """By class. ModelPool, Prompts and Toolset are here before subscribers are."""
         self._listeners: list[Callable[[Event], None]] = []
         self._changed = asyncio.Event()
 

@@ -1,6 +1,7 @@
 """`airc --init-config`: a commented config file, and copies of the starters."""
 
 import textwrap
+import tomllib
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from airc_core import SetupError, paths
 from airc_core.settings import table_of
 from airc_room.config import Config
 from airc_room.personas import STARTERS
+from airc_room.plugins.loading import Plugin
 
 _INTRO = """\
 ## airc's settings. All are optional. To use one, remove the "# " before it and
@@ -25,14 +27,33 @@ async def run(args: Namespace) -> None:
     agents: Path = args.agents_dir or paths.config_dir() / "agents"
     if config.exists() and not args.force:
         raise SetupError(f"{config} exists, and was kept. --force overwrites it.")
-    _write(config, config_template())
+    plugin = Plugin(args.plugin) if args.plugin else None
+    _write(config, _with_plugin(config_template(), plugin))
     print(f"Wrote {config}")
+    if plugin and plugin.call("personas_dir"):
+        return
     if any(agents.glob("*/agent.toml")) and not args.force:
         print(f"Kept the personas in {agents}")
         return
     for file in STARTERS.glob("*/*"):
         _write(agents / file.relative_to(STARTERS), file.read_text(encoding="utf-8"))
     print(f"Wrote the starter personas to {agents}")
+
+
+def _with_plugin(template: str, plugin: Plugin | None) -> str:
+    if plugin is None:
+        return template
+    text = template.replace("# [airc]\n", "[airc]\n").replace(
+        '# plugin_module = ""', f"plugin_module = {_inline(plugin.name)}"
+    )
+    text += "\n" + textwrap.dedent(plugin.call("config_template") or "").strip() + "\n"
+    try:
+        tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise plugin.fault(
+            f"config_template must return TOML tables named [airc.<name>]: {error}."
+        ) from None
+    return text
 
 
 def _write(file: Path, text: str) -> None:

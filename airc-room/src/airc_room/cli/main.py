@@ -46,7 +46,11 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     _add_common(parser)
     add = parser.add_argument
     add("--headless", action="store_true", help="run without a console until SIGTERM")
+    add("--web", action="store_true", help="also serve the web page and the API")
+    add("--lan", action="store_true", help="also join the chat on the local network")
+    add("--no-watch", action="store_true", help="start no subscribers")
     add("--init-config", action="store_true", help="write a config and personas")
+    add("--plugin", metavar="MODULE", help="let --init-config set up this app")
     add("--force", action="store_true", help="let --init-config overwrite files")
     add("--version", action="store_true", help="print the version")
     subparsers = parser.add_subparsers(dest="subcommand", metavar="COMMAND")
@@ -60,7 +64,10 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         if name in argv:
             module = importlib.import_module(f"airc_room.cli.{name}")
             getattr(module, "add_arguments", lambda _: None)(sub)
-    return parser.parse_args(argv)
+    args = parser.parse_args(argv)
+    if args.plugin and not args.init_config:
+        parser.error("--plugin goes with --init-config, which sets plugin_module")
+    return args
 
 
 async def _run(args: argparse.Namespace) -> int:

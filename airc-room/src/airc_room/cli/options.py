@@ -9,7 +9,8 @@ from airc_room.store import Store
 
 
 def setup_of(args: Namespace) -> Setup:
-    return Setup.load(args.config, args.agents_dir, args.db, args.model)
+    transports = [kind for kind in ("web", "lan") if getattr(args, kind)]
+    return Setup.load(args.config, args.agents_dir, args.db, args.model, transports)
 
 
 def store_of(args: Namespace) -> AbstractAsyncContextManager[Store]:

@@ -4,8 +4,7 @@ import asyncio
 import sys
 from argparse import Namespace
 
-from airc_core.errors import SetupError, suggest
-from airc_room.app import open_room, run_engine, until_first_ends
+from airc_room.app import open_room, run_room, until_first_ends
 from airc_room.cli.options import setup_of
 from airc_room.events import Event, Posted
 from airc_room.room import Room
@@ -19,12 +18,10 @@ from airc_room.transports.console.seat import Seat
 
 async def run(args: Namespace) -> None:
     setup = setup_of(args)
-    for kind in set(setup.config.transport.kind) - {"console"}:
-        hint = suggest(kind, ["console"])
-        raise SetupError(f"[transport] kind: there is no transport '{kind}'. {hint}")
+    headless = args.headless or "console" not in setup.config.transport.kind
     on_terminal = sys.stdin.isatty() and sys.stdout.isatty() and not args.json
     async with open_room(setup) as room:
-        if args.headless:
+        if headless:
             console = _headless(room, as_json=args.json)
         elif on_terminal:
             from airc_room.transports.console.interactive import InteractiveConsole
@@ -33,8 +30,9 @@ async def run(args: Namespace) -> None:
         else:
             console = PipedConsole(room, await Seat.take(room), as_json=args.json).run()
         # A pipe may hold nothing but commands, so it loads no model until it must.
-        engine = run_engine(setup, room, warm=args.headless or on_terminal)
-        await until_first_ends([console, engine])
+        warm = headless or on_terminal
+        rest = run_room(setup, room, warm=warm, watch=not args.no_watch)
+        await until_first_ends([console, rest])
 
 
 async def _headless(room: Room, *, as_json: bool) -> None:

@@ -17,7 +17,7 @@ async def run(args: Namespace) -> None:
     async with Store.open(setup.db) as store:
         room = Room(store, setup.roster)
         with room.listen(print_report):
-            async with build_toolset(setup.config, room).running() as toolset:
+            async with build_toolset(setup, room).running() as toolset:
                 granted = {
                     handle: {
                         tool.name for tool in toolset.grant(p.tool_groups, p.tools)

@@ -5,6 +5,9 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
+HOLES = ("room_topic", "persona_notes", "routing_notes", "triage_notes")
+"""The holes that an app may fill."""
+
 
 @cache
 def _template(name: str) -> Template:
@@ -14,7 +17,7 @@ def _template(name: str) -> Template:
 class Prompts:
     def __init__(self, parts: Mapping[str, str]) -> None:
         """`parts` fills the holes that are the same all through a room."""
-        self._parts = parts
+        self._parts = dict.fromkeys(HOLES, "") | dict(parts)
 
     def render(self, name: str, **holes: object) -> str:
         """The prompt, without the paragraphs whose holes are all empty."""

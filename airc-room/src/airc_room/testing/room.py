@@ -19,7 +19,7 @@ import tomli_w
 from airc_core.models.catalog import HOSTED
 from airc_core.testing import Reply, Request, ScriptedModel
 from airc_core.testing.waiting import PATIENCE
-from airc_room.app import Setup, open_room, run_engine, until_first_ends
+from airc_room.app import Setup, open_room, run_room, until_first_ends
 from airc_room.events import Event, Reported
 from airc_room.messages import Message
 from airc_room.room import Room
@@ -177,7 +177,7 @@ class ScriptedRoom:
         async with open_room(setup) as room:
             live = LiveRoom(room, await Seat.take(room))
             with room.listen(live.events.append):
-                engine = asyncio.create_task(run_engine(setup, room, warm=False))
+                engine = asyncio.create_task(run_room(setup, room, warm=False))
                 try:
                     await until_first_ends([_is_ready(room), _outcome(engine)])
                     yield live

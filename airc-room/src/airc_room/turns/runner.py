@@ -1,7 +1,7 @@
 """Runs one turn: catches the persona up on the thread, and gets its reply."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from airc_core import AircError
 from airc_core.agent import Conversation, Conversations, Run
@@ -9,6 +9,7 @@ from airc_core.sizes import tokens
 from airc_room import transcript
 from airc_room.events import Working
 from airc_room.messages import Kind, Message, Turn, source_of
+from airc_room.plugins import FollowUp
 from airc_room.prompts import Prompts
 from airc_room.room import Room
 from airc_room.turns import replies
@@ -22,12 +23,18 @@ _CATCH_UP_MESSAGES = 200
 
 class Runner:
     def __init__(
-        self, room: Room, agents: Agents, prompts: Prompts, timeout: float
+        self,
+        room: Room,
+        agents: Agents,
+        prompts: Prompts,
+        timeout: float,
+        follow_ups: Mapping[str, FollowUp],
     ) -> None:
         self._room = room
         self._agents = agents
         self._prompts = prompts
         self._timeout = timeout
+        self._follow_ups = follow_ups
         self._conversations = Conversations(room.store.history)
 
     async def reply(self, turn: Turn, trigger: Message) -> str | None:
@@ -52,8 +59,8 @@ class Runner:
         agent = await self._agents.get(persona, trigger.text)
         async with self._conversations.open(str(thread.id), turn.persona) as memory:
             inputs = await self._catch_up(memory, trigger, agent.model.window)
-            if trigger.follow_up:
-                inputs.append((trigger.follow_up, [source_of(trigger.id)]))
+            if follow_up := await self._follow_up(trigger):
+                inputs.append((follow_up, [source_of(trigger.id)]))
             elif not (must_answer or trigger.kind is Kind.SYSTEM):
                 hint = self._prompts.render("may_decline", decline=replies.DECLINE)
                 inputs += [] if agent.model.is_embedded else [(hint, ())]
@@ -66,6 +73,13 @@ class Runner:
                 problem = f"It took over {self._timeout:g} s (turn_timeout)."
                 raise AircError(problem) from None
         return None if replies.is_decline(words) else words
+
+    async def _follow_up(self, trigger: Message) -> str | None:
+        """What a plugin has under the message's `follow_up`; failing that, itself."""
+        found = self._follow_ups.get(trigger.follow_up or "", trigger.follow_up)
+        if found is None or isinstance(found, str):
+            return found
+        return await asyncio.wait_for(found(trigger), self._timeout)
 
     async def _catch_up(
         self, memory: Conversation, trigger: Message, window: int

@@ -1,0 +1,7 @@
+"""airc's own plugins. Each is imported late, and only if it is needed."""
+
+TRANSPORTS: dict[str, str] = {}
+"""`[transport] kind` -> module. All its hooks apply while that kind is on."""
+
+FEATURES: list[str] = []
+"""Modules whose hooks always apply. They are imported along with LangChain."""

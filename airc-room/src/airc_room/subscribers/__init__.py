@@ -1,0 +1,1 @@
+"""What brings events from outside into the room."""
