@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, PrivateAttr, field_validator
 from airc_core import CommonConfig
 from airc_core.config import read_config
 from airc_core.settings import Section, validate
+from airc_room.approvals.config import ApprovalsConfig
 from airc_room.routing.config import OrchestratorConfig
 
 __all__ = ["Config", "load_config"]
@@ -37,6 +38,7 @@ class RoomConfig(Section):
 
 
 class Config(CommonConfig):
+    approvals: ApprovalsConfig = ApprovalsConfig()
     transport: TransportConfig = TransportConfig()
     airc: RoomConfig = RoomConfig()
 

@@ -11,6 +11,8 @@ from airc_core.models.pool import ModelPool
 from airc_core.supervision import supervise
 from airc_core.tools.toolset import EVERYONE, Toolset
 from airc_room.app import Setup
+from airc_room.approvals import Approvals
+from airc_room.approvals.gate import ApprovalGate
 from airc_room.orchestrator import Orchestrator
 from airc_room.personas import Persona
 from airc_room.room import Room
@@ -43,7 +45,9 @@ async def run_engine(setup: Setup, room: Room, *, warm: bool, watch: bool) -> No
     pool = room.parts.add(ModelPool(config, choice, room.store.ledger, room.report))
     prompts = room.parts.add(plugins.prompts())
     toolset = room.parts.add(await asyncio.to_thread(build_toolset, setup, room))
-    agents = Agents(room.roster, pool, toolset, prompts)
+    gate, approvals = ApprovalGate(room, toolset, config.approvals), Approvals(room)
+    await approvals.expire()
+    agents = Agents(room.roster, pool, toolset, prompts, [gate])
     runner = Runner(
         room, agents, prompts, limits.turn_timeout, plugins.follow_ups(room)
     )
@@ -55,6 +59,7 @@ async def run_engine(setup: Setup, room: Room, *, warm: bool, watch: bool) -> No
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(Orchestrator(room, router, limits).run())
             tasks.create_task(scheduler.run())
+            tasks.create_task(supervise("Approvals", approvals.keep_time, room.report))
             for service in services:
                 tasks.create_task(supervise(service.name, service.run, room.report))
             if warm:

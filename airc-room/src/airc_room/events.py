@@ -45,6 +45,11 @@ class Finished(Event):
 
 
 @dataclass(frozen=True)
+class Parked(Finished):
+    """The turn waits for approval, and will work again once it has its answer."""
+
+
+@dataclass(frozen=True)
 class Stopped(Event):
     thread_id: int
 

@@ -21,6 +21,8 @@ class Caller:
     """The operator reaches every space. Anybody else is confined to the thread's."""
     prefix: str = "/"
     has_quit: bool = False
+    may_approve: bool = False
+    """The right to answer requests in this space. The operator needs none."""
 
     @property
     def space(self) -> str | None:

@@ -2,6 +2,7 @@
 
 from airc_core.history import CREATE_HISTORY
 from airc_core.ledger import CREATE_LEDGER
+from airc_room.store.approvals import CREATE_APPROVALS
 
 CREATE_LOG = """
 CREATE TABLE threads (
@@ -85,4 +86,5 @@ MIGRATIONS = [
     CREATE_STATE,
     CREATE_HISTORY,
     CREATE_LEDGER,
+    CREATE_APPROVALS,
 ]

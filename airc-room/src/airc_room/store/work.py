@@ -11,12 +11,23 @@ class Work:
         self._db = db
 
     async def is_outstanding(self) -> bool:
+        """Not for a parked turn or those behind it, until it is stopped or deleted."""
         return bool(
             await self._db.value(
                 "SELECT EXISTS (SELECT 1 FROM threads WHERE routed < last_id)"
-                " OR EXISTS (SELECT 1 FROM open_turns)"
+                " OR EXISTS (SELECT 1 FROM open_turns t WHERE NOT EXISTS"
+                " (SELECT 1 FROM approvals a WHERE state = 'pending'"
+                " AND a.thread_id = t.thread_id AND a.persona = t.persona"
+                " AND a.trigger IN (SELECT m.id FROM messages m JOIN threads h"
+                " ON h.id = m.thread_id WHERE m.id = a.trigger AND NOT deleted"
+                " AND stopped_at < coalesce(exchange, m.id))))"
             )
         )
+
+    async def parked(self, thread_id: int) -> set[str]:
+        """The personas whose turns in a thread wait for approval."""
+        sql = "SELECT persona FROM approvals WHERE state = 'pending' AND thread_id = ?"
+        return {row[0] for row in await self._db.all(sql, thread_id) if row[0]}
 
     async def unrouted_threads(self) -> list[int]:
         sql = "SELECT id FROM threads WHERE routed < last_id"

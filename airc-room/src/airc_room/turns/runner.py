@@ -59,7 +59,8 @@ class Runner:
         agent = await self._agents.get(persona, trigger.text)
         async with self._conversations.open(str(thread.id), turn.persona) as memory:
             inputs = await self._catch_up(memory, trigger, agent.model.window)
-            if follow_up := await self._follow_up(trigger):
+            is_new = memory.head.turn != turn.key
+            if is_new and (follow_up := await self._follow_up(trigger)):
                 inputs.append((follow_up, [source_of(trigger.id)]))
             elif not (must_answer or trigger.kind is Kind.SYSTEM):
                 hint = self._prompts.render("may_decline", decline=replies.DECLINE)

@@ -5,7 +5,9 @@ import logging
 
 from airc_core.errors import AircError, describe
 from airc_core.sizes import BYTES_PER_TOKEN, clip
-from airc_room.events import Decided, Event, Finished, Stopped
+from airc_room.approvals import Approvals, ApprovalsChanged, State
+from airc_room.approvals.gate import ParkedError
+from airc_room.events import Decided, Deleted, Event, Finished, Parked, Stopped
 from airc_room.lanes import Lanes
 from airc_room.messages import MAX_MESSAGE_BYTES, Kind, Message, Turn
 from airc_room.room import Room
@@ -20,9 +22,12 @@ class Scheduler:
     def __init__(self, room: Room, runner: Runner, slots: int) -> None:
         self._room = room
         self._work = room.store.work
+        self._approvals = Approvals(room)
         self._runner = runner
         self._slots = asyncio.Semaphore(slots)
         self._lanes = Lanes[Lane]("A turn", self._take_next, room.report)
+        self._occupied: set[Lane] = set()
+        """Lanes with an open turn. One whose turn is parked has no worker."""
         self._running: dict[Turn, asyncio.Task[str | None]] = {}
 
     async def run(self) -> None:
@@ -38,7 +43,14 @@ class Scheduler:
         if isinstance(event, Decided):
             for persona in event.decision.repliers:
                 self._lanes.wake((event.message.thread_id, persona))
-        elif isinstance(event, Stopped):
+        elif isinstance(event, ApprovalsChanged):
+            if asker := event.request.ask.turn:
+                self._lanes.wake((asker.thread_id, asker.persona))
+        elif isinstance(event, Stopped | Deleted):
+            for lane in self._occupied:
+                if lane[0] == event.thread_id:
+                    self._lanes.wake(lane)
+        if isinstance(event, Stopped):
             for turn, task in self._running.items():
                 if turn.thread_id == event.thread_id:
                     task.cancel()
@@ -46,10 +58,21 @@ class Scheduler:
     async def _take_next(self, lane: Lane) -> bool:
         turn = await self._work.next_turn(*lane)
         if turn is None:
+            self._occupied.discard(lane)
             return False
+        self._occupied.add(lane)
         trigger = await self._room.store.log.get(turn.trigger)
         if trigger and not await self._room.store.log.by_key(turn.key):
-            await self._take(turn, trigger)
+            is_waiting = await self._approvals.of_turn(turn, State.PENDING)
+            if is_waiting and not await self._work.is_stopped(trigger):
+                return False
+            try:
+                await self._take(turn, trigger)
+            except ParkedError:
+                self._room.emit(Parked(turn))
+                return True
+        for request in await self._approvals.of_turn(turn, State.PENDING):
+            await self._approvals.withdraw(request)
         await self._work.close(turn)
         self._room.emit(Finished(turn))
         return True
@@ -64,6 +87,8 @@ class Scheduler:
             if worker and worker.cancelling():
                 raise  # The room is closing; the turn stays open for the next start.
             await self._explain(turn, "was stopped.")
+        except ParkedError:
+            raise
         except Exception as error:
             is_bug = not isinstance(error, AircError)
             log.warning("%s failed: %s", turn, describe(error), exc_info=is_bug)

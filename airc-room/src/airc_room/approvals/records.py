@@ -1,0 +1,115 @@
+"""Requests and grants, as they are stored and shown."""
+
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import Any
+
+from airc_room.events import Event
+from airc_room.messages import Turn
+
+DAY = 24 * 3600.0
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"
+    """Whoever asked no longer needs an answer."""
+
+
+class Need(Enum):
+    """What a local tool's `metadata["approval"]`, an async function of a call's
+    arguments, says of that call. `[approvals] require` applies besides."""
+
+    NOBODY = auto()
+    APPROVER = auto()
+    OPERATOR = auto()
+    """The operator alone, and each time: no grant covers it."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What `/approve always` would cover: the source's asks with this same scope."""
+
+    key: str
+    """Something that can't be forged, such as a tool's name or a peer's public key."""
+    label: str
+    thread_id: int | None = None
+    """None for every thread. Only the operator can grant that."""
+    seconds: float | None = None
+    """How long a grant lasts. None: until it is revoked."""
+
+
+@dataclass(frozen=True)
+class Ask:
+    source: str
+    """The part that asks, such as "tool" or "lan"."""
+    key: str
+    """Unique within the source. Asking again returns the first request."""
+    thread_id: int
+    who: str
+    action: str
+    """Completes "<who> asks to ...", as in "run code__shell"."""
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """JSON values, all shown to the approver."""
+    diff: str = ""
+    scope: Scope | None = None
+    """None if it must be approved each time."""
+    operator_only: bool = False
+    is_announced: bool = True
+    """Whether the request and its answer are posted to the thread, as notices."""
+    seconds: float = DAY
+    """How long it may wait."""
+    turn: Turn | None = None
+    """The turn that is parked while it waits."""
+
+
+@dataclass(frozen=True)
+class Request:
+    id: int
+    ask: Ask
+    expires: float
+    state: State
+    decided_by: str = ""
+    reason: str = ""
+    notice: int | None = None
+    """The id of the message that announced it."""
+
+    def summary(self) -> dict[str, Any]:
+        """The form that an API sends."""
+        ask = self.ask
+        return {
+            "id": self.id,
+            "source": ask.source,
+            "thread_id": ask.thread_id,
+            "who": ask.who,
+            "action": ask.action,
+            "arguments": ask.arguments,
+            "diff": ask.diff,
+            "always": ask.scope.label if ask.scope else None,
+            "state": self.state.value,
+            "decided_by": self.decided_by,
+            "reason": self.reason,
+            "expires": self.expires,
+            "notice": self.notice,
+        }
+
+
+@dataclass(frozen=True)
+class Grant:
+    id: int
+    source: str
+    key: str
+    label: str
+    thread_id: int | None
+    granted_by: str
+    expires: float | None
+
+
+@dataclass(frozen=True)
+class ApprovalsChanged(Event):
+    """A request was made, or got its answer."""
+
+    request: Request

@@ -1,0 +1,91 @@
+"""Commands that answer requests."""
+
+import re
+from datetime import datetime
+
+from airc_core import AircError
+from airc_room.approvals import Approvals, Grant, Request, wording
+from airc_room.commands.table import Caller, command, number
+from airc_room.reports import excerpt
+
+_NOTHING = "Nothing is waiting for approval."
+
+
+@command("pending [id]")
+async def pending(caller: Caller, argument: str) -> str:
+    """List what waits for approval, or show one in full."""
+    approvals = Approvals(caller.room)
+    if argument:
+        request = await approvals.get(caller, number(argument))
+        return f"{wording.headline(request)}\n{wording.details(request.ask)}"
+    return _listing(await approvals.pending(caller)) or _NOTHING
+
+
+@command("approve [always] [id]")
+async def approve(caller: Caller, argument: str) -> str:
+    """Let a request go ahead; with always, its like too."""
+    words = argument.lower().split()
+    always = "always" in words
+    request_id = await _chosen(caller, " ".join(w for w in words if w != "always"))
+    request = await Approvals(caller.room).approve(caller, request_id, always=always)
+    return _answer(caller, request, always=always)
+
+
+@command("reject [id] [reason]")
+async def reject(caller: Caller, argument: str) -> str:
+    """Refuse a request."""
+    named = re.match(r"#?\d+(?=[\s:,]|$)", argument)
+    request_id = await _chosen(caller, named[0] if named else "")
+    reason = argument[named.end() if named else 0 :].lstrip(":, \n")
+    request = await Approvals(caller.room).reject(caller, request_id, reason)
+    return _answer(caller, request)
+
+
+@command("grants [revoke id]")
+async def grants(caller: Caller, argument: str) -> str:
+    """List standing approvals, or revoke one (or all)."""
+    approvals = Approvals(caller.room)
+    standing = await approvals.grants(caller)
+    match argument.lower().split():
+        case []:
+            return "\n".join(map(_grant, standing)) or "There are no grants."
+        case ["revoke", which]:
+            ids = [g.id for g in standing] if which == "all" else [number(which)]
+            for grant_id in ids:
+                await approvals.revoke(caller, grant_id)
+            return f"Revoked: {', '.join(map(str, ids)) or 'none'}."
+    return f"Usage: {caller.prefix}grants [revoke <id>|all]"
+
+
+async def _chosen(caller: Caller, argument: str) -> int:
+    if argument:
+        return number(argument)
+    waiting = await Approvals(caller.room).pending(caller)
+    if len(waiting) > 1:
+        raise AircError(f"Several are waiting. Give an id.\n{_listing(waiting)}")
+    if not waiting:
+        raise AircError(_NOTHING)
+    return waiting[0].id
+
+
+def _listing(requests: list[Request]) -> str:
+    return "\n".join(
+        f"{wording.headline(request)} (thread {request.ask.thread_id})\n"
+        f"  {excerpt(wording.details(request.ask), 200)}".rstrip()
+        for request in requests
+    )
+
+
+def _answer(caller: Caller, request: Request, *, always: bool = False) -> str:
+    """Nothing, where the caller sees the notice anyway."""
+    if request.ask.is_announced and request.ask.thread_id == caller.thread.id:
+        return ""
+    return wording.outcome(request, always=always)
+
+
+def _grant(grant: Grant) -> str:
+    where = f" in thread {grant.thread_id}" if grant.thread_id else ""
+    end = "revoked"
+    if grant.expires:
+        end = f"{datetime.fromtimestamp(grant.expires):%a %H:%M}"
+    return f"{grant.id:>3}  {grant.label}{where}, by {grant.granted_by}, until {end}"
