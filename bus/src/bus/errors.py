@@ -1,0 +1,20 @@
+"""Errors whose text is written for the user."""
+
+import logging
+from collections.abc import Callable
+
+type Report = Callable[[str], None]
+"""Is told of a fault that was worked around, such as a corrupt record."""
+
+warn: Report = logging.getLogger("bus").warning
+
+
+class BusError(Exception):
+    """A fault whose message names the cause and, where there is one, the fix."""
+
+
+class ClaimLostError(BusError):
+    """The job is no longer this worker's."""
+
+    def __init__(self) -> None:
+        super().__init__("The claim is over: it was settled, or its lease ran out.")

@@ -1,0 +1,1 @@
+"""The bus on a folder, shared by the processes of one machine."""

@@ -1,0 +1,27 @@
+"""Data too large for an envelope, named by its hash."""
+
+from pathlib import Path
+
+from bus.folder.files import open_root, write_whole
+from bus.names import digest_in, ref_of, verified
+
+
+class BlobStore:
+    def __init__(self, root: str | Path, *, fsync: bool = False) -> None:
+        self._root = open_root(root)
+        self._fsync = fsync
+
+    def put(self, data: bytes) -> str:
+        ref = ref_of(data)
+        file = self._file(ref)
+        file.parent.mkdir(exist_ok=True)
+        write_whole(file, data, fsync=self._fsync)
+        return ref
+
+    def get(self, ref: str) -> bytes:
+        file = self._file(ref)
+        return verified(ref, file.read_bytes() if file.exists() else None)
+
+    def _file(self, ref: str) -> Path:
+        digest = digest_in(ref)
+        return self._root / digest[:2] / digest

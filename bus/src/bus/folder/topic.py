@@ -1,0 +1,95 @@
+"""An append-only log that many processes may publish to at once."""
+
+import os
+import time
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
+
+from bus.envelope import BATCH_MESSAGES, Batch, Envelope
+from bus.errors import Report, warn
+from bus.folder.cursors import Cursors
+from bus.folder.files import open_root
+from bus.folder.segments import Segments
+from bus.folder.writer import Writer
+from bus.interface import TopicInfo
+from bus.names import checked
+
+SEGMENT_BYTES = 16 * 1024 * 1024
+
+
+class Topic:
+    def __init__(
+        self,
+        root: str | Path,
+        domain: str,
+        topic: str,
+        *,
+        fsync: bool = False,
+        segment_bytes: int = SEGMENT_BYTES,
+        report: Report = warn,
+    ) -> None:
+        """With `fsync`, a publish that returned also survives a loss of power."""
+        self.name = f"{checked(domain)}/{checked(topic)}"
+        self.folder = open_root(root) / "topics" / self.name
+        self._segments = Segments(self.folder, report)
+        self.cursors = Cursors(self._segments, report)
+        self._options = (self._segments, segment_bytes, fsync, report)
+        self._writer = Writer(*self._options)
+
+    def publish(self, env: Envelope) -> int:
+        """Returns its `seq`. The first is 1."""
+        return self._append([env.encode()])[0]
+
+    def publish_many(self, envs: Iterable[Envelope]) -> list[int]:
+        """One write, and at most one fsync, for them all."""
+        return list(self._append([env.encode() for env in envs]))
+
+    def read(self, after: int = 0, limit: int = BATCH_MESSAGES) -> Batch:
+        return self._segments.read(after, limit)
+
+    def info(self) -> TopicInfo:
+        bases = self._segments.bases()
+        size = sum(map(self._segments.size, bases))
+        first, last = min(bases, default=1), self._segments.last_seq()
+        return TopicInfo(self.name, first, last, size, self.cursors.all())
+
+    def prune(
+        self,
+        *,
+        max_age: float | None = None,
+        max_bytes: int | None = None,
+        unread: bool = False,
+    ) -> int:
+        """Drop whole old segments, the unread only if told to. Returns the count."""
+        cutoff = 0.0 if max_age is None else time.time() - max_age
+        writer, segments = self._own_writer(), self._segments
+        with writer:
+            info, newest = self.info(), segments.bases()[-1]
+            through = info.last if unread else info.read_through
+            excess = 0 if max_bytes is None else info.bytes - max_bytes
+            # A quiet topic would otherwise never fill a segment, nor lose one.
+            for _, oldest in self.read(newest - 1, 1) if newest <= through else ():
+                if oldest.ts < cutoff or excess > info.bytes - segments.size(newest):
+                    writer.roll()
+            dropped = 0
+            for base, following in pairwise(segments.bases()):
+                status = segments.path(base).stat()
+                is_due = excess > 0 or status.st_mtime < cutoff
+                if not is_due or following - 1 > through:
+                    break
+                segments.path(base).unlink()
+                excess -= status.st_size
+                dropped += following - base
+            return dropped
+
+    def _append(self, envelopes: list[bytes]) -> range:
+        writer = self._own_writer()
+        with writer:
+            return writer.append(envelopes)
+
+    def _own_writer(self) -> Writer:
+        # A fork shares its parent's file lock, which would then keep neither out.
+        if self._writer.pid != os.getpid():
+            self._writer = Writer(*self._options)
+        return self._writer

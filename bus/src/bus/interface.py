@@ -1,0 +1,154 @@
+"""The async interface. A topic's name here is `domain/topic`."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass
+from typing import Self
+
+from bus.claims import AsyncChannel, JobStore
+from bus.envelope import BATCH_MESSAGES, Batch, Envelope
+from bus.jobs import LEASE, MAX_ATTEMPTS, Terms
+from bus.names import checked, split_topic
+
+_POLL_SECONDS = 1.0
+"""For when no wake-up comes, as on a network filesystem."""
+
+
+@dataclass(frozen=True)
+class TopicInfo:
+    name: str
+    first: int
+    """The oldest `seq` kept; `last` + 1 if there is none."""
+    last: int
+    bytes: int
+    cursors: dict[str, int]
+
+    @property
+    def lag(self) -> dict[str, int]:
+        """How many messages each subscriber has yet to acknowledge."""
+        return {
+            name: max(0, self.last - max(cursor, self.first - 1))
+            for name, cursor in self.cursors.items()
+        }
+
+    @property
+    def read_through(self) -> int:
+        """The last `seq` that all have read. With no subscriber, nothing is read."""
+        return min(self.cursors.values(), default=0)
+
+
+class Bus(ABC):
+    """Made by `connect`. Use it with `async with`, or call `aclose`."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.aclose()
+
+    async def publish(self, topic: str, env: Envelope) -> int:
+        return (await self.publish_many(topic, [env]))[0]
+
+    def subscribe(self, subscriber: str, topic: str) -> "AsyncSubscription":
+        split_topic(topic)
+        return AsyncSubscription(self, checked(subscriber), topic)
+
+    def channel(
+        self, name: str, *, lease: float = LEASE, max_attempts: int = MAX_ATTEMPTS
+    ) -> AsyncChannel:
+        return AsyncChannel(self._jobs(checked(name)), Terms(lease, max_attempts))
+
+    async def follow(self, topic: str, after: int = 0) -> AsyncIterator[Batch]:
+        """Each batch past `after`, as it comes, for ever. It moves no cursor."""
+        async with self._watch(topic) as written:
+            while True:
+                written.clear()
+                if batch := await self.read(topic, after):
+                    after = batch[-1][0]
+                    yield batch
+                    continue
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(written.wait(), _POLL_SECONDS)
+
+    async def topics(self) -> list[TopicInfo]:
+        return [await self.info(name) for name in sorted(await self._topic_names())]
+
+    @abstractmethod
+    async def publish_many(self, topic: str, envs: Sequence[Envelope]) -> list[int]:
+        """Publish in order. If one is too large or not JSON, none is published."""
+
+    @abstractmethod
+    async def read(self, topic: str, after: int, limit: int = BATCH_MESSAGES) -> Batch:
+        """A bounded batch past `after`. Corrupt records are reported and left out."""
+
+    @abstractmethod
+    async def info(self, topic: str) -> TopicInfo: ...
+
+    @abstractmethod
+    async def cursor(self, subscriber: str, topic: str) -> int:
+        """The last `seq` acknowledged. A new subscriber is known from here on."""
+
+    @abstractmethod
+    async def ack(self, subscriber: str, topic: str, seq: int) -> None: ...
+
+    @abstractmethod
+    async def forget(self, subscriber: str, topic: str) -> None:
+        """Drop a cursor, so that retention no longer waits for it."""
+
+    @abstractmethod
+    async def prune(
+        self,
+        topic: str,
+        *,
+        max_age: float | None = None,
+        max_bytes: int | None = None,
+        unread: bool = False,
+    ) -> int:
+        """Drop old messages, the unread only if told to. Returns how many."""
+
+    @abstractmethod
+    async def channels(self) -> list[str]: ...
+
+    @abstractmethod
+    async def put_blob(self, data: bytes) -> str: ...
+
+    @abstractmethod
+    async def get_blob(self, ref: str) -> bytes: ...
+
+    @abstractmethod
+    async def aclose(self) -> None: ...
+
+    @abstractmethod
+    async def _topic_names(self) -> list[str]: ...
+
+    @abstractmethod
+    def _jobs(self, channel: str) -> JobStore: ...
+
+    @abstractmethod
+    def _watch(self, topic: str) -> AbstractAsyncContextManager[asyncio.Event]:
+        """An event that is set after a write. It may miss some."""
+
+
+class AsyncSubscription:
+    def __init__(self, bus: Bus, subscriber: str, topic: str) -> None:
+        self._bus = bus
+        self._subscriber = subscriber
+        self._topic = topic
+
+    async def poll(self, limit: int = BATCH_MESSAGES) -> Batch:
+        """A bounded batch past the cursor: the same one until it is acknowledged."""
+        return await self._bus.read(self._topic, await self._cursor(), limit)
+
+    async def ack(self, seq: int) -> None:
+        """Move the cursor past everything up to `seq`."""
+        await self._bus.ack(self._subscriber, self._topic, seq)
+
+    async def __aiter__(self) -> AsyncIterator[Batch]:
+        """Each batch past the cursor, as it comes. Only `ack` moves the cursor."""
+        async for batch in self._bus.follow(self._topic, await self._cursor()):
+            yield batch
+
+    async def _cursor(self) -> int:
+        return await self._bus.cursor(self._subscriber, self._topic)

@@ -1,0 +1,1 @@
+"""The bus on NATS JetStream, shared by several machines."""

@@ -1,0 +1,183 @@
+"""The async interface on JetStream: a stream a topic, and one for all the cursors."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+
+import nats.errors
+from nats.aio.msg import Msg
+from nats.js import JetStreamContext
+from nats.js.errors import BucketNotFoundError
+
+from bus.envelope import BATCH_BYTES, BATCH_MESSAGES, Batch, Envelope
+from bus.errors import BusError, Report
+from bus.interface import Bus, TopicInfo
+from bus.jetstream.job_stream import CHANNELS, JobStream
+from bus.jetstream.link import PREFIX, Link, name_in, token
+from bus.names import checked, digest_in, ref_of, split_topic, verified
+
+_TOPICS = f"{PREFIX}-topic-"
+_CURSORS = f"{PREFIX}-cursors"
+_BLOBS = f"{PREFIX}-blobs"
+
+
+def _stream(topic: str) -> str:
+    split_topic(topic)
+    return _TOPICS + token(topic)
+
+
+def _subject(kind: str, topic: str) -> str:
+    split_topic(topic)
+    return f"{PREFIX}.{kind}.{token(topic)}"
+
+
+def _cursor_subject(subscriber: str, topic: str) -> str:
+    return f"{_subject('cursor', topic)}.{token(checked(subscriber))}"
+
+
+class NatsBus(Bus):
+    def __init__(self, url: str, report: Report) -> None:
+        self._link = Link(url)
+        self._report = report
+        self._reported: set[tuple[str, int]] = set()
+
+    async def publish_many(self, topic: str, envs: Sequence[Envelope]) -> list[int]:
+        bodies, subject = [env.encode() for env in envs], _subject("topic", topic)
+        await self._link.ensure(_stream(topic), subjects=[subject])
+        seqs = [await self._link.append(subject, body) or 0 for body in bodies]
+        # The message itself can reach a reader before it is stored. This can't.
+        with suppress(nats.errors.Error):
+            await (await self._link.client()).publish(_subject("wake", topic))
+        return seqs
+
+    async def read(self, topic: str, after: int, limit: int = BATCH_MESSAGES) -> Batch:
+        batch: Batch = []
+        size = 0
+        async for seq, message in self._link.messages(_stream(topic), after):
+            try:
+                batch.append((seq, Envelope.decode(message.data or b"")))
+            except BusError as error:
+                if (topic, seq) not in self._reported:
+                    self._reported.add((topic, seq))
+                    self._report(
+                        f"Skipped the corrupt record {seq} of {topic}. {error}"
+                    )
+                continue
+            size += len(message.data or b"")
+            if len(batch) >= limit or size >= BATCH_BYTES:
+                break
+        return batch
+
+    async def info(self, topic: str) -> TopicInfo:
+        stored = self._link.messages(_CURSORS, 0, f"{_subject('cursor', topic)}.*")
+        cursors = {
+            name_in((m.subject or "").rpartition(".")[2]): int(m.data or 0)
+            async for _, m in stored
+        }
+        if (state := await self._link.state(_stream(topic))) is None:
+            return TopicInfo(topic, 1, 0, 0, cursors)
+        first = max(1, state.first_seq)
+        return TopicInfo(topic, first, state.last_seq, state.bytes, cursors)
+
+    async def cursor(self, subscriber: str, topic: str) -> int:
+        subject = _cursor_subject(subscriber, topic)
+        stored = await self._link.find(lambda js: js.get_last_msg(_CURSORS, subject))
+        if stored:
+            return int(stored.data or 0)
+        everyone = [f"{PREFIX}.cursor.>"]
+        await self._link.ensure(_CURSORS, subjects=everyone, max_msgs_per_subject=1)
+        await self._link.ensure(_stream(topic), subjects=[_subject("topic", topic)])
+        await self._link.append(subject, b"0", replacing=0)
+        return 0
+
+    async def ack(self, subscriber: str, topic: str, seq: int) -> None:
+        if seq <= await self.cursor(subscriber, topic):
+            return
+        state = await self._link.state(_stream(topic))
+        if seq > (last := state.last_seq if state else 0):
+            raise BusError(f"Can't acknowledge {seq}: the topic ends at {last}.")
+        await self._link.append(_cursor_subject(subscriber, topic), b"%d" % seq)
+
+    async def forget(self, subscriber: str, topic: str) -> None:
+        subject = _cursor_subject(subscriber, topic)
+        await self._link.find(lambda js: js.purge_stream(_CURSORS, subject=subject))
+
+    async def prune(
+        self,
+        topic: str,
+        *,
+        max_age: float | None = None,
+        max_bytes: int | None = None,
+        unread: bool = False,
+    ) -> int:
+        info, stream = await self.info(topic), _stream(topic)
+        through = info.last if unread else info.read_through
+        cutoff = 0.0 if max_age is None else time.time() - max_age
+        excess = 0 if max_bytes is None else info.bytes - max_bytes
+        keep_from = info.first
+        async for seq, message in self._link.messages(stream):
+            is_old = message.time is not None and message.time.timestamp() < cutoff
+            if seq > through or not (is_old or excess > 0):
+                break
+            # As the server counts a record: its parts, and 34 bytes of framing.
+            parts = (message.subject, message.hdrs, message.data)
+            excess -= 34 + sum(len(part or "") for part in parts)
+            keep_from = seq + 1
+        if keep_from > info.first:
+            await self._link.call(lambda js: js.purge_stream(stream, seq=keep_from))
+        return keep_from - info.first
+
+    async def channels(self) -> list[str]:
+        return await self._link.streams(CHANNELS)
+
+    async def put_blob(self, data: bytes) -> str:
+        ref = ref_of(data)
+
+        async def put(js: JetStreamContext) -> None:
+            try:
+                blobs = await js.object_store(_BLOBS)
+            except BucketNotFoundError:
+                blobs = await js.create_object_store(_BLOBS)
+            await blobs.put(digest_in(ref), data)
+
+        # Putting it again would take its chunks from under whoever is reading it.
+        if await self._blob(ref) != data:
+            await self._link.call(put)
+        return ref
+
+    async def get_blob(self, ref: str) -> bytes:
+        return verified(ref, await self._blob(ref))
+
+    async def aclose(self) -> None:
+        await self._link.aclose()
+
+    async def _blob(self, ref: str) -> bytes | None:
+        digest = digest_in(ref)
+
+        async def get(js: JetStreamContext) -> bytes:
+            blobs = await js.object_store(_BLOBS)
+            return (await blobs.get(digest)).data or b""
+
+        return await self._link.find(get)
+
+    async def _topic_names(self) -> list[str]:
+        return await self._link.streams(_TOPICS)
+
+    def _jobs(self, channel: str) -> JobStream:
+        return JobStream(self._link, channel)
+
+    @asynccontextmanager
+    async def _watch(self, topic: str) -> AsyncIterator[asyncio.Event]:
+        written = asyncio.Event()
+
+        async def hear(message: Msg) -> None:
+            written.set()
+
+        client = await self._link.client()
+        subscription = await client.subscribe(_subject("wake", topic), cb=hear)
+        try:
+            yield written
+        finally:
+            with suppress(nats.errors.Error):
+                await subscription.unsubscribe()
