@@ -16,6 +16,7 @@ from airc_room.approvals.gate import ApprovalGate
 from airc_room.orchestrator import Orchestrator
 from airc_room.personas import Persona
 from airc_room.room import Room
+from airc_room.routing.coordinator import Coordinator
 from airc_room.routing.router import Router
 from airc_room.turns.agents import Agents
 from airc_room.turns.runner import Runner
@@ -51,7 +52,7 @@ async def run_engine(setup: Setup, room: Room, *, warm: bool, watch: bool) -> No
     runner = Runner(
         room, agents, prompts, limits.turn_timeout, plugins.follow_ups(room)
     )
-    router = Router(pool, prompts, limits, room.report)
+    router = Router(Coordinator(pool, prompts, limits), limits, room.report)
     scheduler = Scheduler(room, runner, limits.max_concurrent_turns)
     async with aclosing(pool), toolset.running():
         services = plugins.aux_services(room)
@@ -64,4 +65,5 @@ async def run_engine(setup: Setup, room: Room, *, warm: bool, watch: bool) -> No
                 tasks.create_task(supervise(service.name, service.run, room.report))
             if warm:
                 tasks.create_task(Warmer(room, pool, agents).run())
+                tasks.create_task(router.gate())
             room.ready.set()

@@ -71,7 +71,7 @@ class Decision:
 
     repliers: tuple[str, ...]
     stage: str
-    """address, coordinator, or rule: one of the room's own, such as `max_turns`."""
+    """address, gate, coordinator, or rule: the room's own, such as `max_turns`."""
     reason: str
     scores: tuple[tuple[str, float], ...] = ()
 

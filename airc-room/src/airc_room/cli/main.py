@@ -21,6 +21,7 @@ SUBCOMMANDS = {
     "log": "print stored messages",
     "search": "search the chat",
     "usage": "show tokens and dollars spent",
+    "route": "route test cases, to see who would answer",
     "tools": "list the tools, and who may use each",
 }
 

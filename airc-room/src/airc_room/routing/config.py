@@ -1,5 +1,7 @@
 """The `[airc.orchestrator]` table."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from airc_core.settings import Section
@@ -8,6 +10,9 @@ from airc_core.settings import Section
 class OrchestratorConfig(Section):
     """Who speaks, and for how long."""
 
+    router: Literal["local", "auto", "model"] = "auto"
+    """Who routes unaddressed messages: "local", the gate alone; "model", the
+    coordinator; "auto", the gate where it is sure of silence, else the coordinator."""
     soft_turn_budget: int = Field(8, ge=0)
     """From this many agent turns in an exchange, routing leans toward closing it."""
     max_turns: int = Field(24, ge=1)

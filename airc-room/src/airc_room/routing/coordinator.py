@@ -34,6 +34,8 @@ class Coordinator:
         self._pool = pool
         self._prompts = prompts
         self._config = config
+        self.is_able = not pool.choice.fast.startswith("local:")
+        """A model small enough to embed picks everybody or nobody."""
 
     async def decide(self, scene: Scene) -> Decision:
         """Raises AircError if the model is down or its answer is junk."""
@@ -64,11 +66,10 @@ class Coordinator:
         lines = [transcript.entry(m, earlier) for m in scene.messages[:-1]]
         lines.append(transcript.entry(scene.last, min(_LAST_TOKENS, window // 8)))
         render = self._prompts.render
-        catch_alls = [h for h, persona in scene.personas.items() if persona.catch_all]
         if scene.last.kind is Kind.SYSTEM:
             lines.append(render("pick_one"))
         elif scene.turns and scene.turns >= self._config.soft_turn_budget:
             lines.append(render("lean_to_close", turns=scene.turns))
-        elif catch_alls and scene.last.kind is Kind.HUMAN and scene.has_lone_user:
-            lines.append(render("catch_all", handles=" or ".join(catch_alls)))
+        elif scene.catch_all and scene.last.kind is Kind.HUMAN and scene.has_lone_user:
+            lines.append(render("catch_all", handles=scene.catch_all))
         return "\n".join(lines)

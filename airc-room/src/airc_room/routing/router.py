@@ -1,18 +1,25 @@
-"""The stages of routing, in order: addresses, then the coordinator."""
+"""The stages of routing, in order: addresses, the gate, the coordinator."""
 
+from __future__ import annotations
+
+import asyncio
 import logging
 import re
 from collections.abc import Container
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from airc_core.errors import describe
-from airc_core.models.pool import ModelPool
 from airc_core.supervision import Report
 from airc_room.messages import Decision, Kind, Message
-from airc_room.prompts import Prompts
 from airc_room.routing.addresses import addressed
 from airc_room.routing.config import OrchestratorConfig
-from airc_room.routing.coordinator import Coordinator
+from airc_room.routing.gate.loader import GateLoader
 from airc_room.routing.scene import Scene
+
+if TYPE_CHECKING:
+    from airc_room.routing.coordinator import Coordinator
+    from airc_room.routing.gate.gate import Gate, Reading
 
 log = logging.getLogger(__name__)
 
@@ -27,35 +34,52 @@ def addressees(message: Message, handles: Container[str]) -> list[str]:
 
 class Router:
     def __init__(
-        self,
-        pool: ModelPool,
-        prompts: Prompts,
-        config: OrchestratorConfig,
-        report: Report,
+        self, coordinator: Coordinator, config: OrchestratorConfig, report: Report
     ) -> None:
-        self._coordinator = Coordinator(pool, prompts, config)
-        # A model small enough to embed picks everybody or nobody.
-        self._can_coordinate = not pool.choice.fast.startswith("local:")
+        self._coordinator = coordinator
+        is_local = config.router == "auto" and not coordinator.is_able
+        self._mode = "local" if is_local else config.router
+        self._loader = GateLoader(report, config.soft_turn_budget)
         self._report = report
         self._is_down = False
+
+    async def gate(self) -> Gate | None:
+        """The gate, loaded, unless it is off or can't be had."""
+        return None if self._mode == "model" else await self._loader.get()
 
     async def decide(self, scene: Scene) -> Decision:
         """Never raises: a stage that fails means silence."""
         if named := addressees(scene.last, scene.candidates):
             return Decision(tuple(named), "address", "addressed by name")
+        if scene.last.kind is Kind.NOTICE:
+            return Decision((), "gate", "notices are never routed")
         if not scene.candidates:
-            return Decision((), "rule", "no other agent is here to answer")
+            return Decision((), "gate", "no other agent is here to answer")
+        reading = await self._read(scene)
+        if reading and (self._mode == "local" or reading.is_sure):
+            return reading.decision
         decision = await self._coordinate(scene)
+        if reading:
+            decision = replace(decision, scores=reading.decision.scores)
         if scene.last.kind is not Kind.SYSTEM:
             return decision
         if decision.repliers:
-            return Decision(decision.repliers[:1], decision.stage, decision.reason)
+            return replace(decision, repliers=decision.repliers[:1])
+        nearest = reading.decision.repliers if reading else (_nearest(scene),)
         reason = f"the nearest description takes an announcement ({decision.reason})"
-        return Decision((_nearest(scene),), "rule", reason)
+        return Decision(nearest, "gate", reason, decision.scores)
+
+    async def _read(self, scene: Scene) -> Reading | None:
+        gate = await self.gate()
+        try:
+            return await asyncio.to_thread(gate.read, scene) if gate else None
+        except Exception:
+            log.exception("The gate failed on message %s", scene.last.id)
+            return None
 
     async def _coordinate(self, scene: Scene) -> Decision:
-        if not self._can_coordinate:
-            return Decision((), "rule", "the embedded model answers only if addressed")
+        if not self._coordinator.is_able:
+            return Decision((), "coordinator", "the embedded model is too small for it")
         try:
             decision = await self._coordinator.decide(scene)
         except Exception as error:
@@ -70,7 +94,7 @@ class Router:
 
 
 def _nearest(scene: Scene) -> str:
-    """The persona whose description shares most words; of equals, the first."""
+    """Without the gate: whose description shares most words; of equals, the first."""
 
     def words(text: str) -> set[str]:
         return set(re.findall(r"\w{4,}", text.lower()))

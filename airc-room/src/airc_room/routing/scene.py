@@ -29,5 +29,15 @@ class Scene:
         return {handle: p for handle, p in self.personas.items() if handle != speaker}
 
     @property
+    def last_agent(self) -> str | None:
+        """The agent that spoke last, if it may speak again."""
+        spoke = [m.sender for m in self.messages if m.kind is Kind.AGENT]
+        return spoke[-1] if spoke and spoke[-1] in self.candidates else None
+
+    @property
+    def catch_all(self) -> str | None:
+        return next((h for h, p in self.candidates.items() if p.catch_all), None)
+
+    @property
     def has_lone_user(self) -> bool:
         return len({m.sender for m in self.messages if m.kind is Kind.HUMAN}) == 1

@@ -98,6 +98,7 @@ class ScriptedRoom:
         self.configure(
             models={"default": "test:scripted"},
             model_providers={"test": {"base_url": f"{self.model.url}/v1"}},
+            airc={"orchestrator": {"router": "model"}},
         )
         return self
 

@@ -1,0 +1,75 @@
+"""`airc route FILE`: routes cases through the code that routes the room."""
+
+import asyncio
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import aclosing
+from pathlib import Path
+
+from airc_core import SetupError
+from airc_room.cli.options import setup_of
+from airc_room.messages import Decision
+from airc_room.routing.cases import Case, Tally, read_cases
+from airc_room.store import Store
+from airc_room.terminal import inert
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="cases, one JSON object a line")
+    parser.add_argument("--router", choices=("local", "auto", "model"))
+
+
+async def run(args: Namespace) -> int:
+    from airc_core.models.choice import choose
+    from airc_core.models.pool import ModelPool
+    from airc_room.routing.coordinator import Coordinator
+    from airc_room.routing.router import Router
+
+    setup = setup_of(args)
+    limits = setup.config.airc.orchestrator
+    limits = limits.model_copy(update={"router": args.router or limits.router})
+    lines = list(read_cases(args.file, setup.roster))
+    if not lines:
+        raise SetupError(f"{args.file} holds no case.")
+    faults = [line for line in lines if isinstance(line, SetupError)]
+    for fault in faults:
+        _say(f"airc: {fault}")
+    choice, tally = await asyncio.to_thread(choose, setup.config), Tally()
+    async with Store.open(setup.db) as store:
+        pool = ModelPool(setup.config, choice, store.ledger, _say)
+        router = Router(
+            Coordinator(pool, setup.plugins.prompts(), limits), limits, _say
+        )
+        async with aclosing(pool):
+            for case in (line for line in lines if isinstance(line, Case)):
+                decision = await router.decide(case.scene(setup.roster))
+                tally.add(case, decision.repliers, decision.stage)
+                print(_as_json(case, decision) if args.json else _row(case, decision))
+    sys.stdout.flush()
+    gate = await router.gate()
+    for one, other, alike in gate.overlaps(setup.roster.values()) if gate else []:
+        _say(
+            f"The descriptions of {one} and {other} overlap (similarity {alike:.2f})."
+            " Say in each what sets it apart, or give them examples."
+        )
+    for line in tally.table():
+        _say(line)
+    return 2 if faults else 0
+
+
+def _as_json(case: Case, decision: Decision) -> str:
+    fields = {key: getattr(decision, key) for key in ("repliers", "stage", "reason")}
+    return json.dumps({"id": case.id, **fields})
+
+
+def _row(case: Case, decision: Decision) -> str:
+    who = ", ".join(decision.repliers) or "nobody"
+    row = f"{case.id}: {who} ({decision.stage}: {decision.reason})"
+    if case.expect is not None and set(case.expect) != set(decision.repliers):
+        row += f"  EXPECTED {', '.join(case.expect) or 'nobody'}"
+    return inert(row)
+
+
+def _say(text: str) -> None:
+    print(inert(text), file=sys.stderr)

@@ -1,0 +1,1 @@
+"""The local stage of routing: thread structure and a small embedding model."""
