@@ -11,6 +11,8 @@ from airc_core.config import read_config
 from airc_core.settings import Section, validate
 from airc_room.approvals.config import ApprovalsConfig
 from airc_room.routing.config import OrchestratorConfig
+from airc_room.subscribers.config import BusConfig, FeedConfig
+from airc_room.timers.config import TimersConfig
 
 __all__ = ["Config", "load_config"]
 
@@ -35,11 +37,14 @@ class RoomConfig(Section):
     room_topic: str = ""
     """What the room is for. It goes into every prompt."""
     orchestrator: OrchestratorConfig = OrchestratorConfig()
+    timers: TimersConfig = TimersConfig()
+    feeds: list[FeedConfig] = []
 
 
 class Config(CommonConfig):
     approvals: ApprovalsConfig = ApprovalsConfig()
     transport: TransportConfig = TransportConfig()
+    bus: BusConfig = BusConfig()
     airc: RoomConfig = RoomConfig()
 
     _source: str = PrivateAttr("airc.toml")

@@ -37,6 +37,7 @@ class Room:
         """By class. ModelPool, Prompts and Toolset are here before subscribers are."""
         self._listeners: list[Callable[[Event], None]] = []
         self._changed = asyncio.Event()
+        self._busy = 0
 
     async def open_thread(
         self, title: str, *, space: str = LOCAL, key: str | None = None
@@ -133,11 +134,21 @@ class Room:
                 return found
             await changed.wait()
 
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        """Hold up `settled` while work that is already due is being posted."""
+        self._busy += 1
+        try:
+            yield
+        finally:
+            self._busy -= 1
+            self.touch()
+
     async def settled(self) -> None:
         """Wait until no routing and no turn is outstanding."""
 
         async def is_quiet() -> bool:
-            return not await self.store.work.is_outstanding()
+            return not (self._busy or await self.store.work.is_outstanding())
 
         await self.ready.wait()
         await self.until(is_quiet)

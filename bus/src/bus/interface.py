@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from typing import Self
@@ -60,7 +60,7 @@ class Bus(ABC):
     ) -> AsyncChannel:
         return AsyncChannel(self._jobs(checked(name)), Terms(lease, max_attempts))
 
-    async def follow(self, topic: str, after: int = 0) -> AsyncIterator[Batch]:
+    async def follow(self, topic: str, after: int = 0) -> AsyncGenerator[Batch]:
         """Each batch past `after`, as it comes, for ever. It moves no cursor."""
         async with self._watch(topic) as written:
             while True:

@@ -3,5 +3,8 @@
 TRANSPORTS: dict[str, str] = {}
 """`[transport] kind` -> module. All its hooks apply while that kind is on."""
 
-FEATURES: list[str] = []
+FEATURES = [
+    "airc_room.subscribers.feeds",
+    "airc_room.timers.tools",
+]
 """Modules whose hooks always apply. They are imported along with LangChain."""

@@ -3,6 +3,8 @@
 from airc_core.history import CREATE_HISTORY
 from airc_core.ledger import CREATE_LEDGER
 from airc_room.store.approvals import CREATE_APPROVALS
+from airc_room.store.intake import CREATE_INTAKE
+from airc_room.store.timers import CREATE_TIMERS
 
 CREATE_LOG = """
 CREATE TABLE threads (
@@ -87,4 +89,6 @@ MIGRATIONS = [
     CREATE_HISTORY,
     CREATE_LEDGER,
     CREATE_APPROVALS,
+    CREATE_INTAKE,
+    CREATE_TIMERS,
 ]

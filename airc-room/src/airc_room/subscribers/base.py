@@ -1,6 +1,33 @@
-"""What a subscriber is."""
+"""What a subscriber is, and a base for those that read the bus."""
 
+import asyncio
+import hashlib
+from abc import ABC, abstractmethod
+from collections import deque
+from contextlib import aclosing
+from dataclasses import asdict, dataclass, field
 from typing import Protocol
+
+from airc_core.errors import SetupError, describe
+from airc_room.config import Config
+from airc_room.messages import LOCAL
+from airc_room.reports import excerpt
+from airc_room.room import Room
+from airc_room.store.intake import Intake
+from airc_room.subscribers.announcements import Announcement, digest
+from airc_room.subscribers.config import DIGEST_AFTER
+from airc_room.subscribers.places import thread_for
+from airc_room.subscribers.triage import Triager
+from bus import Bus, BusError, Envelope
+from bus.names import checked, split_topic
+
+__all__ = ["Announcement", "Subscriber", "TriageSubscriber"]
+
+ORIGIN = "bus"
+_ROUND = 100_000
+"""The most events that one digest stands for."""
+_LISTED = 200
+_SECONDS = 60
 
 
 class Subscriber(Protocol):
@@ -8,3 +35,140 @@ class Subscriber(Protocol):
 
     async def run(self) -> None:
         """Post events with `Room.post`. It is restarted if it raises."""
+
+
+@dataclass
+class _Round:
+    """The events that were waiting at one moment."""
+
+    through: int
+    ids: set[str] = field(default_factory=set)
+    newest: deque[tuple[str, Announcement]] = field(default_factory=deque)
+    unlisted: int = 0
+    faults: list[str] = field(default_factory=list)
+
+
+class TriageSubscriber(ABC):
+    """Posts each event of a topic once. A subclass says how, in `announce`."""
+
+    def __init__(
+        self,
+        cfg: Config,
+        room: Room,
+        name: str,
+        topic: str,
+        *,
+        focus: str = "",
+        to: str = LOCAL,
+        digest_after: int = DIGEST_AFTER,
+    ) -> None:
+        """`name` names its cursor. With a `focus`, triage drops what is beside it."""
+        self.name = f"The subscriber {name} on {topic}"
+        self.room = room
+        self.topic = topic
+        try:
+            split_topic(topic)
+            self._cursor = checked(f"{cfg.bus.name}.{name}")
+        except BusError as error:
+            raise SetupError(f"{self.name}: {error}") from None
+        if to != LOCAL and to.partition(":")[0] not in {*cfg.transport.kind} - {
+            "console"
+        }:
+            raise SetupError(
+                f"{self.name} posts to '{to}', but no such transport is on. Add it to"
+                ' [transport] kind, or set to = "local".'
+            )
+        self.bus: Bus = cfg.bus.connect(room.report)
+        self._id = f"bus:{name}:{topic}"
+        self._to = to
+        self._digest_after = digest_after
+        self._intake = Intake(room.store.db, self._id)
+        self._triager = Triager(room, topic, focus)
+
+    @abstractmethod
+    async def announce(self, env: Envelope) -> Announcement | None:
+        """What to post, or None to pass it over. If this raises, it is set aside."""
+
+    async def run(self) -> None:
+        async with self.bus:
+            cursor = await self._catch_up()
+            async with aclosing(self.bus.follow(self.topic, cursor)) as batches:
+                async for batch in batches:
+                    if batch[-1][0] > cursor:
+                        cursor = await self._catch_up()
+
+    async def _catch_up(self) -> int:
+        """Post what is waiting. Returns the cursor."""
+        with self.room.busy():
+            await self._post_outbox()
+            cursor = await self.bus.cursor(self._cursor, self.topic)
+            last = (await self.bus.info(self.topic)).last
+            while cursor < last:
+                waiting = await self._gather(cursor, last)
+                await self._intake.take(waiting.ids, await self._posts(waiting))
+                await self._post_outbox()
+                cursor = waiting.through
+                await self.bus.ack(self._cursor, self.topic, cursor)
+            return cursor
+
+    async def _gather(self, cursor: int, last: int) -> _Round:
+        waiting = _Round(cursor)
+        while waiting.through < last and len(waiting.ids) < _ROUND:
+            batch = await self.bus.read(self.topic, waiting.through)
+            events = [(_id_of(env), env) for _, env in batch]
+            known = await self._intake.known([event for event, _ in events])
+            for event, env in events:
+                if event not in known and event not in waiting.ids:
+                    await self._add(waiting, event, env)
+            waiting.through = batch[-1][0] if batch else last
+        if waiting.faults:
+            self.room.report(
+                f"{self.name} set aside {len(waiting.faults)} event(s), the last"
+                f" because {waiting.faults[-1]}. See: bus tail set-aside/{self._cursor}"
+            )
+        return waiting
+
+    async def _add(self, waiting: _Round, event: str, env: Envelope) -> None:
+        try:
+            async with asyncio.timeout(_SECONDS):
+                announcement = await self.announce(env)
+            announcement = announcement and announcement.postable()
+        except Exception as error:
+            waiting.faults.append(describe(error).rstrip("."))
+            if not self.topic.startswith("set-aside/"):
+                await self.bus.publish(f"set-aside/{self._cursor}", env)
+            return
+        if announcement:
+            waiting.ids.add(event)
+            waiting.newest.append((event, announcement))
+            if len(waiting.newest) > _LISTED:
+                waiting.newest.popleft()
+                waiting.unlisted += 1
+
+    async def _posts(self, waiting: _Round) -> dict[str, dict[str, object]]:
+        """What to post, by the id of its event."""
+        verdicts = await self._triager.judge([a.text for _, a in waiting.newest])
+        kept = dict(e for e, keep in zip(waiting.newest, verdicts, strict=True) if keep)
+        if waiting.unlisted or len(kept) > self._digest_after:
+            summary = digest(self.topic, list(kept.values()), waiting.unlisted)
+            kept = {waiting.newest[-1][0]: summary}
+        return {event: asdict(announcement) for event, announcement in kept.items()}
+
+    async def _post_outbox(self) -> None:
+        for event, fields in (await self._intake.outbox()).items():
+            post, key = Announcement(**fields), f"{self._id}:{event}"
+            title = post.title or post.thread_key or excerpt(post.text, 60)
+            shared = post.thread_key and f"{self._id}#{post.thread_key}"
+            thread = await thread_for(self.room, self._to, title, shared, key)
+            await self.room.post(
+                *(thread.id, self.topic, post.kind, post.text),
+                key=key,
+                origin=ORIGIN,
+                follow_up=post.follow_up,
+            )
+        await self._intake.clear_outbox()
+
+
+def _id_of(env: Envelope) -> str:
+    identity = env.identity.encode(errors="backslashreplace")
+    return hashlib.sha256(identity).hexdigest()[:32]

@@ -1,0 +1,69 @@
+"""The timers that agents have set."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from airc_core.database import Database
+
+CREATE_TIMERS = """
+CREATE TABLE timers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    thread_id INTEGER NOT NULL,
+    persona TEXT NOT NULL,
+    note TEXT NOT NULL,
+    due REAL NOT NULL,
+    every INTEGER
+);
+CREATE INDEX timers_by_due ON timers (due);
+"""
+_COLUMNS = "id, thread_id, persona, note, due, every"
+
+
+@dataclass(frozen=True)
+class Timer:
+    id: int
+    thread_id: int
+    persona: str
+    note: str
+    due: float
+    every: int | None
+    """Seconds between firings, if it recurs."""
+
+    @property
+    def schedule(self) -> str:
+        due = f"{datetime.fromtimestamp(self.due):%Y-%m-%d %H:%M:%S}"
+        return f"{due}, then every {timedelta(0, self.every)}" if self.every else due
+
+
+class Timers:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def add(self, draft: Timer, cap: int) -> Timer | None:
+        """Store it under a new id, unless its thread already has `cap` timers."""
+        row = await self._db.one(
+            "INSERT INTO timers SELECT NULL, ?, ?, ?, ?, ?"
+            " WHERE (SELECT count(*) FROM timers WHERE thread_id = ?) < ?"
+            f" RETURNING {_COLUMNS}",
+            *(draft.thread_id, draft.persona, draft.note, draft.due, draft.every),
+            *(draft.thread_id, cap),
+        )
+        return Timer(*row) if row else None
+
+    async def soonest(
+        self, thread_id: int | None = None, limit: int = 100
+    ) -> list[Timer]:
+        """The next to fire, in one thread or in all."""
+        rows = await self._db.all(
+            f"SELECT {_COLUMNS} FROM timers WHERE coalesce(thread_id = ?, TRUE)"
+            " ORDER BY due LIMIT ?",
+            *(thread_id, limit),
+        )
+        return [Timer(*row) for row in rows]
+
+    async def postpone(self, timer_id: int, due: float) -> None:
+        await self._db.all("UPDATE timers SET due = ? WHERE id = ?", due, timer_id)
+
+    async def remove(self, timer_id: int, thread_id: int | None = None) -> bool:
+        sql = "DELETE FROM timers WHERE id = ? AND coalesce(thread_id = ?, TRUE)"
+        return bool(await self._db.all(f"{sql} RETURNING id", timer_id, thread_id))

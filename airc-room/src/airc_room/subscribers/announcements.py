@@ -1,0 +1,62 @@
+"""What an event becomes in the room, alone or in a digest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from airc_core import AircError
+from airc_room.messages import Kind
+from airc_room.reports import excerpt
+
+LONGEST_TEXT = 100_000
+_LONGEST_KEY = 500
+_DIGEST_LINE = 200
+
+
+@dataclass(frozen=True)
+class Announcement:
+    text: str
+    kind: Kind = Kind.SYSTEM
+    """SYSTEM goes to one persona. For an EVENT, the router decides."""
+    thread_key: str = ""
+    """Announcements of one subscriber with the same key share a thread."""
+    title: str = ""
+    """For the thread, if this opens one."""
+    follow_up: str | None = None
+    """A prompt for the persona that takes it, or a key from `build_follow_ups`."""
+
+    def postable(self) -> Self:
+        """In a form that the room can't refuse. Raises if there is none."""
+        if not self.text.strip():
+            raise AircError("its text is empty")
+        text = self.text[:LONGEST_TEXT]
+        text += "\n(The rest was cut.)" if text != self.text else ""
+        return replace(
+            self,
+            text=_storable(text),
+            kind=Kind(self.kind),
+            thread_key=_storable(self.thread_key[:_LONGEST_KEY]),
+            title=_storable(self.title),
+            follow_up=_storable(self.follow_up) if self.follow_up else None,
+        )
+
+
+def digest(topic: str, events: Sequence[Announcement], unlisted: int) -> Announcement:
+    """One announcement for many. It keeps the thread and follow-up that they share."""
+    lines = [f"{len(events) + unlisted} events were waiting on {topic}:"]
+    if unlisted:
+        lines.append(f"- ({unlisted} earlier ones; `bus tail {topic}` has them)")
+    lines += [f"- {excerpt(event.text, _DIGEST_LINE)}" for event in events]
+    kinds = {event.kind for event in events}
+    keys, follow_ups = {e.thread_key for e in events}, {e.follow_up for e in events}
+    return Announcement(
+        "\n".join(lines),
+        kinds.pop() if len(kinds) == 1 else Kind.SYSTEM,
+        title=events[0].title if len(keys) == 1 and any(keys) else "",
+        thread_key=keys.pop() if len(keys) == 1 else "",
+        follow_up=follow_ups.pop() if len(follow_ups) == 1 else None,
+    )
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()

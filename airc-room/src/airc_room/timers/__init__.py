@@ -1,0 +1,1 @@
+"""Timers that agents set, to be woken later."""
