@@ -1,0 +1,134 @@
+"""A private socket through which commands reach the running node, as JSON."""
+
+import asyncio
+import json
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+
+from lanchat import limits, tool
+from lanchat.errors import LanError
+from lanchat.node import Node
+from lanchat.records import Message, Peer, Role, Status
+
+_LINK = "control"
+_SEND_SECONDS = 2
+
+
+class Commands:
+    """Each method is a request that the socket takes."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    async def peers(self) -> list[dict[str, Any]]:
+        unread = self._node.unread()
+        return [
+            peer.model_dump() | {"unread": unread.get(peer.conversation, 0)}
+            for peer in self._node.peers()
+        ]
+
+    async def send(
+        self, to: str, text: str, to_role: Role | None, file: str | None
+    ) -> list[Message]:
+        """Waits a moment, so as to say whether it arrived."""
+        node = self._node
+        sent = await node.send(
+            to, text, to_role=to_role, file=Path(file) if file else None
+        )
+        due = [m.seq for m in sent if node.peer(m.peer).online]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SEND_SECONDS):
+                await node.until(
+                    lambda: all(
+                        node.message(s).status is not Status.QUEUED for s in due
+                    )
+                )
+        return [node.message(message.seq) for message in sent]
+
+    async def history(self, name: str | None, limit: int) -> list[Message]:
+        conversation = None
+        if name:
+            audience = self._node.audience(name)
+            conversation = audience.conversation or audience.members[0][0].conversation
+        messages = self._node.history(conversation, limit)
+        for seen in {message.conversation for message in messages}:
+            self._node.mark_read(seen)
+        return messages
+
+    async def pending(self) -> list[Message]:
+        return self._node.pending()
+
+    async def approve(self, message_id: str, always: bool) -> Message:
+        return self._node.approve(message_id, always=always)
+
+    async def reject(self, message_id: str, reason: str) -> Message:
+        return self._node.reject(message_id, reason)
+
+    async def revoke(self, name: str) -> Peer:
+        self._node.set_always(name, False)
+        return self._node.peer(name)
+
+    async def nick(self, nick: str | None, reset: bool) -> Peer:
+        if nick or reset:
+            self._node.rename(nick)
+        return self._node.me
+
+    async def add(self, url: str) -> Peer:
+        return await self._node.add_peer(url)
+
+    async def forget(self, name: str) -> Peer:
+        return self._node.forget(name)
+
+    async def tool(self, call: dict[str, Any], may_approve: bool) -> str:
+        return await tool.run(self._node, tool.Call(**call), may_approve=may_approve)
+
+
+@asynccontextmanager
+async def controlled(node: Node, home: Path) -> AsyncIterator[None]:
+    commands = Commands(node)
+
+    async def answer(
+        reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        with closing(writer), suppress(ConnectionError):
+            try:
+                name, arguments = json.loads(await reader.readline())
+                reply = {"result": await getattr(commands, name)(**arguments)}
+            except (LanError, ValueError) as error:
+                reply = {"error": str(error)}
+            writer.write(to_json(reply))
+            await writer.drain()
+
+    # A socket's path can be 100 bytes at most, so the home holds only a link to it.
+    with tempfile.TemporaryDirectory(prefix="lanchat-") as private:
+        path, link = Path(private, "socket"), home / _LINK
+        server = await asyncio.start_unix_server(
+            answer, path, limit=limits.BODY_WITH_FILES
+        )
+        link.unlink(missing_ok=True)
+        link.symlink_to(path)
+        try:
+            yield
+        finally:
+            server.close()
+            link.unlink(missing_ok=True)
+
+
+async def ask(home: Path, command: str, /, **arguments: object) -> Any:
+    try:
+        reader, writer = await asyncio.open_unix_connection((home / _LINK).readlink())
+        with closing(writer):
+            writer.write(json.dumps([command, arguments]).encode() + b"\n")
+            reply = json.loads(await reader.read())
+    except (OSError, ValueError):
+        raise LanError(
+            f"No node answers for {home}. Start one: `lanchat serve` or `airc --lan`."
+        ) from None
+    if "error" in reply:
+        raise LanError(reply["error"])
+    return reply["result"]

@@ -1,0 +1,156 @@
+"""One task for each peer: it keeps up presence and empties that peer's queue in order.
+
+A dead peer so holds up nobody else, and our requests reach it in the order of their
+stamps.
+"""
+
+import asyncio
+import base64
+import logging
+import time
+from contextlib import aclosing, suppress
+from pathlib import Path
+
+from lanchat import text, wire
+from lanchat.directory import RECENT
+from lanchat.greeting import exchange
+from lanchat.link import Unreachable
+from lanchat.mailbox import Parcel
+from lanchat.records import EVERYBODY, File, Message, Peer, Status
+from lanchat.station import Station
+
+log = logging.getLogger(__name__)
+
+_FINAL_REFUSALS = (400, 404, 409, 413)
+
+
+async def run_couriers(station: Station) -> None:
+    tasks: dict[str, asyncio.Task[None]] = {}
+    while True:
+        changed = station.changed
+        peers = {peer.id: peer for peer in station.peers if peer.endpoint}
+        for peer_id in tasks.keys() - peers.keys():
+            tasks.pop(peer_id).cancel()
+            station.wakers.pop(peer_id, None)
+        for peer_id in peers.keys() - tasks.keys():
+            tasks[peer_id] = station.spawn(Courier(station, peers[peer_id]).run())
+        await changed.wait()
+
+
+class Courier:
+    def __init__(self, station: Station, peer: Peer) -> None:
+        self._station = station
+        self._peer = peer
+        self._link = station.link()
+        self._told: object = None
+        self._presence_due = 0.0
+
+    async def run(self) -> None:
+        station, peer = self._station, self._peer
+        heartbeat, failures = station.settings.heartbeat, 0
+        async with aclosing(self._link):
+            while True:
+                woken = station.wakers[peer.id]
+                woken.clear()
+                try:
+                    await self._work()
+                    failures, wait = 0, self._presence_due - time.monotonic()
+                except Exception as error:
+                    is_bug = not isinstance(error, Unreachable)
+                    level = logging.ERROR if is_bug else logging.DEBUG
+                    log.log(level, "%s: %s", peer.label, error, exc_info=is_bug)
+                    self._told, failures = None, min(failures + 1, 20)
+                    is_gone = time.time() - peer.last_seen > RECENT
+                    wait = min(0.1 * 2**failures, heartbeat * (60 if is_gone else 1))
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(wait):
+                        await woken.wait()
+
+    async def _work(self) -> None:
+        while True:
+            await self._keep_up_presence()
+            parcel = self._station.mail.next_parcel(self._peer)
+            if parcel is None:
+                return
+            await self._deliver(parcel)
+
+    async def _keep_up_presence(self) -> None:
+        """It comes first after any failure: somebody else may have the address now."""
+        station, peer = self._station, self._peer
+        state = (station.edition, peer.node_id, peer.endpoint)
+        if self._told == state and time.monotonic() < self._presence_due:
+            return
+        try:
+            if (
+                await exchange(station, self._link, peer.endpoint, peer.node_id)
+                is not peer
+            ):
+                raise Unreachable("another node has its address")
+        except Unreachable:
+            station.peers.update(peer, online=False)
+            raise
+        self._told = state
+        self._presence_due = time.monotonic() + station.settings.heartbeat
+
+    async def _deliver(self, parcel: Parcel) -> None:
+        peer, mail = self._peer, self._station.mail
+        node_id, endpoint = peer.node_id, peer.endpoint
+        try:
+            path, body = await self._pack(parcel)
+        except FileNotFoundError:
+            return mail.settle(parcel, Status.REJECTED, "its file was deleted here")
+        reply = await self._link.post(endpoint, node_id, path, body.encode())
+        if not reply.is_from(node_id):
+            raise Unreachable("the answer is not signed")
+        if reply.status in _FINAL_REFUSALS:
+            reason = text.line(reply.body.decode(errors="replace"))
+            return mail.settle(parcel, Status.REJECTED, reason)
+        if reply.status >= 300:
+            raise Unreachable(f"status {reply.status}")
+        return mail.settle(parcel, Status.DELIVERED)
+
+    async def _pack(self, parcel: Parcel) -> tuple[str, wire.Body]:
+        if parcel.receipt:
+            return wire.RECEIPT, self._receipt(parcel.message, parcel.receipt)
+        message, peer = parcel.message, self._peer
+        scope = message.conversation.partition(":")[0]
+        # ggcode shows a message to everybody as such only in this form.
+        is_open = scope == EVERYBODY and message.to_role == "human" and not peer.signed
+        named = [] if peer.signed else [f"[file: {f.name}]" for f in message.files]
+        return wire.MESSAGE, wire.Message(
+            id=message.id,
+            from_node_id=self._station.me.node_id,
+            from_role=message.from_role,
+            from_nick=message.from_nick,
+            to_node_id="" if is_open else peer.node_id,
+            to_role="" if is_open else message.to_role,
+            content="\n".join(filter(None, [message.content, *named])),
+            attachments=[await self._attach(file) for file in message.files] or None,
+            timestamp=int(message.ts * 1000),
+            hops=message.hops,
+            scope=scope if scope in ("team", EVERYBODY) else None,
+            app=message.app,
+        )
+
+    async def _attach(self, file: File) -> wire.Attachment:
+        """Inline for our own nodes, so that a delivered message has its file."""
+        ours = await self._station.endpoint_for(self._peer.endpoint)
+        offer = wire.Attachment(url=ours + wire.ATTACH + file.id, **file.model_dump())
+        if self._peer.signed:
+            data = await asyncio.to_thread(Path(file.path).read_bytes)
+            offer.data = base64.b64encode(data).decode()
+        return offer
+
+    def _receipt(self, message: Message, status: Status) -> wire.Receipt:
+        me = self._station.me
+        return wire.Receipt(
+            message_id=message.id,
+            status=status.value,
+            from_node_id=me.node_id,
+            from_nick=me.agent_nick if message.to_role == "agent" else me.human_nick,
+            from_role=message.to_role,
+            to_node_id=self._peer.node_id,
+            to_role=message.to_role,
+            timestamp=int(time.time() * 1000),
+            reason=message.reason if status is Status.REJECTED else None,
+        )

@@ -1,0 +1,113 @@
+"""The node's SQLite file. Statements are short, so they run on the event loop."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lanchat.errors import LanError
+
+CREATE = """
+CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE peers (id TEXT PRIMARY KEY, record TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE stamps (node_id TEXT PRIMARY KEY, stamp INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE messages (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL,
+    batch TEXT NOT NULL,
+    peer TEXT NOT NULL,
+    conversation TEXT NOT NULL,
+    outgoing INTEGER NOT NULL,
+    from_nick TEXT NOT NULL,
+    from_role TEXT NOT NULL,
+    to_role TEXT NOT NULL,
+    ts REAL NOT NULL,
+    status TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    hops INTEGER NOT NULL,
+    unread INTEGER NOT NULL,
+    files TEXT NOT NULL,
+    app TEXT NOT NULL,
+    content TEXT NOT NULL,
+    UNIQUE (id, peer, outgoing)
+);
+CREATE INDEX messages_by_peer ON messages (peer);
+CREATE INDEX messages_by_conversation ON messages (conversation);
+CREATE INDEX messages_unread ON messages (conversation) WHERE unread;
+CREATE INDEX messages_open ON messages (status) WHERE NOT outgoing;
+CREATE TABLE outbox (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    peer TEXT NOT NULL,
+    message INTEGER NOT NULL,
+    receipt TEXT
+);
+CREATE INDEX outbox_by_peer ON outbox (peer);
+CREATE TABLE journal (seq INTEGER PRIMARY KEY AUTOINCREMENT, message INTEGER NOT NULL);
+"""
+
+MIGRATIONS = [CREATE]
+"""Append to the list; never edit a released step."""
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        try:
+            path.touch(mode=0o600)
+            self._db = sqlite3.connect(path, autocommit=True)
+            self._db.row_factory = sqlite3.Row
+            self._migrate(path)
+        except (OSError, sqlite3.Error) as error:
+            raise LanError(f"Can't open {path}: {error}.") from error
+
+    def close(self) -> None:
+        self._db.close()
+
+    def all(self, sql: str, *args: object) -> list[sqlite3.Row]:
+        return self._db.execute(sql, args).fetchall()
+
+    def value(self, sql: str, *args: object) -> Any:
+        rows = self.all(sql, *args)
+        return rows[0][0] if rows else None
+
+    def get(self, key: str, default: Any = None) -> Any:
+        value = self.value("SELECT value FROM state WHERE key = ?", key)
+        return default if value is None else json.loads(value)
+
+    def set(self, key: str, value: object) -> None:
+        with self.transaction(flush=True):
+            sql = "INSERT OR REPLACE INTO state VALUES (?, ?)"
+            self.all(sql, key, json.dumps(value))
+
+    @contextmanager
+    def transaction(self, *, flush: bool = False) -> Iterator[None]:
+        """Never await inside. Any commit survives a crash; `flush`, a power cut too."""
+        if self._db.in_transaction:
+            yield
+            return
+        if flush:
+            self.all("PRAGMA synchronous = FULL")
+        try:
+            self.all("BEGIN IMMEDIATE")
+            yield
+            self.all("COMMIT")
+        finally:
+            if self._db.in_transaction:
+                self.all("ROLLBACK")
+            if flush:
+                self.all("PRAGMA synchronous = NORMAL")
+
+    def _migrate(self, path: Path) -> None:
+        version = self.value("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            self.close()
+            raise LanError(
+                f"{path} was written by a newer lanchat (format {version}). Upgrade"
+                " lanchat. The file was left untouched."
+            )
+        self.all("PRAGMA journal_mode = WAL")
+        with self.transaction(flush=True):
+            for script in MIGRATIONS[version:]:
+                self._db.executescript(script)
+            self.all(f"PRAGMA user_version = {len(MIGRATIONS)}")

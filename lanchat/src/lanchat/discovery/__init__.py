@@ -1,0 +1,49 @@
+"""Finds peers by DNS-SD, on the standard port and on ggcode's.
+
+A sighting only prompts a greeting. It never makes a peer online, or moves one.
+"""
+
+import asyncio
+import logging
+
+from lanchat.discovery import ggcode, standard
+from lanchat.discovery.service import Service, Sighted, interfaces
+from lanchat.station import Station
+
+log = logging.getLogger(__name__)
+
+
+async def discover(station: Station, sighted: Sighted) -> None:
+    """Until cancelled. It starts over when the machine's addresses change."""
+    reported: set[str] = set()
+    heartbeat = station.settings.heartbeat
+
+    def report(problem: str) -> None:
+        if problem not in reported:
+            reported.add(problem)
+            station.report(
+                f"LAN discovery: {problem}. Peers can still be added by URL."
+            )
+
+    async def keep_up(service: Service, port: int) -> None:
+        run = ggcode.run if port == ggcode.PORT else standard.run
+        while True:
+            try:
+                await run(service, heartbeat)
+            except Exception as error:
+                log.debug("Discovery on port %d failed", port, exc_info=True)
+                report(f"port {port} failed ({error or type(error).__name__})")
+            await asyncio.sleep(heartbeat * 3)
+
+    while True:
+        found = interfaces(station.host)
+        async with asyncio.TaskGroup() as group:
+            service = Service(station, found, sighted)
+            ports = (standard.PORT, ggcode.PORT) if found else ()
+            tasks = [group.create_task(keep_up(service, port)) for port in ports]
+            if not found:
+                report("this machine has no IPv4 network")
+            while interfaces(station.host) == found:
+                await asyncio.sleep(heartbeat)
+            for task in tasks:
+                task.cancel()

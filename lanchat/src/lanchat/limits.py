@@ -1,0 +1,16 @@
+"""How much a node takes."""
+
+MB = 1024 * 1024
+
+BODY = MB
+BODY_WITH_FILES = 14 * MB
+FILE_BYTES = 10 * MB
+"""For all the files of one message together."""
+FILES = 8
+RECEIVED_BYTES = 1024 * MB
+PEERS = 256
+PENDING = 200
+PENDING_PER_PEER = 20
+QUEUED_PER_PEER = 10_000
+HOPS = 6
+"""Messages from agent to agent in a row, each an answer to the last."""

@@ -1,0 +1,165 @@
+"""Stored messages, the outbox, and a journal of what changed."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lanchat.database import Database
+from lanchat.records import APP, File, Message, Peer, Status
+
+_NEWEST = 2**63 - 1
+_CHAIN_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """What the outbox holds: a message of ours, or a receipt for one of theirs."""
+
+    seq: int
+    message: Message
+    receipt: Status | None
+
+
+def _message(row: sqlite3.Row) -> Message:
+    parsed = {name: json.loads(row[name]) for name in ("files", "app")}
+    return Message.model_validate({**dict(row), **parsed})
+
+
+class Mailbox:
+    def __init__(
+        self, db: Database, changed: Callable[[], None], queued: Callable[[str], None]
+    ) -> None:
+        self._db = db
+        self._changed = changed
+        self._queued = queued
+
+    def get(self, seq: int) -> Message:
+        return self._select("seq = ?", seq)[0]
+
+    def find(self, message_id: str, peer: Peer, *, outgoing: bool) -> Message | None:
+        where = "id = ? AND peer = ? AND outgoing = ?"
+        return next(iter(self._select(where, message_id, peer.id, outgoing)), None)
+
+    def history(
+        self, conversation: str | None = None, limit: int = 20, before: int = _NEWEST
+    ) -> list[Message]:
+        """The last messages, oldest first."""
+        which = "conversation = ?" if conversation else "conversation != ?"
+        where = f"{which} AND seq < ? ORDER BY seq DESC LIMIT ?"
+        return self._select(where, conversation or APP, before, max(limit, 0))[::-1]
+
+    def inbound(self, status: Status) -> list[Message]:
+        return self._select("NOT outgoing AND status = ? ORDER BY seq", status.value)
+
+    def count_pending(self, peer: Peer) -> tuple[int, int]:
+        """From this peer, and from all."""
+        sql = "SELECT peer FROM messages WHERE NOT outgoing AND status = 'pending'"
+        peers = [row[0] for row in self._db.all(sql)]
+        return peers.count(peer.id), len(peers)
+
+    def unread(self) -> dict[str, int]:
+        sql = "SELECT conversation, count(*) FROM messages WHERE unread GROUP BY 1"
+        return {row[0]: row[1] for row in self._db.all(sql)}
+
+    def awaiting_files(self) -> list[Message]:
+        return [self.get(seq) for seq in self._db.get("awaited", [])]
+
+    def changes(self, after: int, limit: int = 200) -> list[tuple[int, Message]]:
+        """Each message that arrived or changed past a cursor, as it is now."""
+        sql = "SELECT seq, message FROM journal WHERE seq > ? ORDER BY seq LIMIT ?"
+        return [(at, self.get(seq)) for at, seq in self._db.all(sql, after, limit)]
+
+    def last_change(self) -> int:
+        return int(self._db.value("SELECT coalesce(max(seq), 0) FROM journal"))
+
+    def next_hop(self, peer: Peer, *, outgoing: bool) -> int:
+        """Our own count of an exchange between agents, for when no other is kept."""
+        where = "peer = ? AND conversation != ? ORDER BY seq DESC LIMIT 1"
+        for last in self._select(where, peer.id, APP):
+            is_recent = time.time() - last.ts < _CHAIN_SECONDS
+            if is_recent and last.from_role == last.to_role == "agent":
+                return last.hops + (last.outgoing != outgoing)
+        return 0
+
+    def add(self, message: Message) -> Message:
+        """Store it. One of ours joins the outbox."""
+        row = message.model_dump(mode="json", exclude={"seq"})
+        row |= {name: json.dumps(row[name]) for name in ("files", "app")}
+        with self._db.transaction(flush=True):
+            message.seq = self._db.value(
+                f"INSERT INTO messages ({', '.join(row)})"
+                f" VALUES ({', '.join('?' * len(row))}) RETURNING seq",
+                *row.values(),
+            )
+            if message.outgoing:
+                self.enqueue(message)
+            if any(file.is_awaited for file in message.files):
+                self._db.set("awaited", [*self._db.get("awaited", []), message.seq])
+            self._note(message)
+        return message
+
+    def advance(self, seq: int, status: Status, reason: str = "") -> bool:
+        """Move a message forward, if that is forward. Its sender is sent a receipt."""
+        message = self.get(seq)
+        if not message.status.can_become(status):
+            return False
+        with self._db.transaction():
+            self._db.all(
+                "UPDATE messages SET status = ?, reason = ?, unread = FALSE"
+                " WHERE seq = ?",
+                *(status.value, reason, seq),
+            )
+            if not message.outgoing:
+                self.enqueue(message, status)
+            self._note(message)
+        return True
+
+    def mark_read(self, conversation: str, through: int = _NEWEST) -> None:
+        sql = "SELECT seq FROM messages WHERE unread AND conversation = ? AND seq <= ?"
+        with self._db.transaction():
+            for (seq,) in self._db.all(sql, conversation, through):
+                self.advance(seq, Status.READ)
+
+    def set_files(self, message: Message, files: list[File]) -> None:
+        with self._db.transaction():
+            listed = json.dumps([file.model_dump() for file in files])
+            self._db.all(
+                "UPDATE messages SET files = ? WHERE seq = ?", listed, message.seq
+            )
+            awaited = self._db.get("awaited", [])
+            self._db.set("awaited", [seq for seq in awaited if seq != message.seq])
+            self._note(message)
+
+    def enqueue(self, message: Message, receipt: Status | None = None) -> None:
+        self._db.all(
+            "INSERT INTO outbox SELECT NULL, id, ?, ? FROM peers WHERE id = ?",
+            *(message.seq, receipt and receipt.value, message.peer),
+        )
+        self._queued(message.peer)
+
+    def queue_length(self, peer: Peer) -> int:
+        return int(
+            self._db.value("SELECT count(*) FROM outbox WHERE peer = ?", peer.id)
+        )
+
+    def next_parcel(self, peer: Peer) -> Parcel | None:
+        sql = "SELECT seq, message, receipt FROM outbox WHERE peer = ? ORDER BY seq"
+        for seq, message, receipt in self._db.all(f"{sql} LIMIT 1", peer.id):
+            return Parcel(seq, self.get(message), Status(receipt) if receipt else None)
+        return None
+
+    def settle(self, parcel: Parcel, status: Status, reason: str = "") -> None:
+        with self._db.transaction():
+            self._db.all("DELETE FROM outbox WHERE seq = ?", parcel.seq)
+            if parcel.receipt is None:
+                self.advance(parcel.message.seq, status, reason)
+
+    def _note(self, message: Message) -> None:
+        self._db.all("INSERT INTO journal VALUES (NULL, ?)", message.seq)
+        self._changed()
+
+    def _select(self, where: str, *args: object) -> list[Message]:
+        rows = self._db.all(f"SELECT * FROM messages WHERE {where}", *args)
+        return [_message(row) for row in rows]

@@ -1,0 +1,248 @@
+"""A running node, and all that its user can do with it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from lanchat import addresses, sending, text
+from lanchat.courier import run_couriers
+from lanchat.database import Database
+from lanchat.errors import LanError
+from lanchat.greeting import Greeter
+from lanchat.inbox import Inbox
+from lanchat.link import Unreachable
+from lanchat.records import EVERYBODY, Message, Peer, Role, Status
+from lanchat.sending import Audience
+from lanchat.server import App, serving
+from lanchat.settings import Settings
+from lanchat.station import Station
+
+log = logging.getLogger(__name__)
+
+
+class Node:
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self._greeter = Greeter(station)
+        self._mail = station.mail
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls, settings: Settings, report: Callable[[str], None] = log.warning
+    ) -> AsyncIterator[Self]:
+        """Listen, greet and deliver until exit. `report` gets lines for the user."""
+        urls = [addresses.parse_url(url) for url in settings.peers]
+        async with AsyncExitStack() as stack:
+            stack.callback(_lock(settings.home).release)
+            db = stack.enter_context(closing(Database(settings.home / "lanchat.db")))
+            listener = addresses.listen(settings.host, settings.port, db.get("port", 0))
+            address = stack.enter_context(listener).getsockname()
+            db.set("port", address[1])
+            station = Station(settings, db, address, report)
+            node, inbox = cls(station), Inbox(station)
+            await stack.enter_async_context(aclosing(station))
+            await stack.enter_async_context(serving(App(station, inbox), listener))
+            stack.push_async_callback(station.aclose)  # Fall silent, then stop hearing.
+            inbox.resume()
+            station.spawn(run_couriers(station))
+            for url in urls:
+                station.spawn(node._greeter.keep_greeting(url))
+            if settings.discovery:
+                from lanchat.discovery import discover
+
+                station.spawn(discover(station, node._greeter.sighted))
+            yield node
+
+    @property
+    def me(self) -> Peer:
+        """This node, as its peers see it."""
+        station = self._station
+        presence = station.me.presence(f"http://{station.host}:{station.port}")
+        return Peer(id=presence.node_id, signed=True, **presence.model_dump())
+
+    def rename(self, nick: str | None) -> None:
+        """Be `name[@role[@team]]` from now on. None goes back to the default."""
+        self._station.me.rename(nick)
+        self._station.me.give_way(self._station.peers)
+        self._station.announce()
+
+    def set_busy(self, is_busy: bool) -> None:
+        if self._station.me.is_busy != is_busy:
+            self._station.me.is_busy = is_busy
+            self._station.announce()
+
+    async def until[T](self, probe: Callable[[], T]) -> T:
+        """Wait until `probe`, which is tried after each change, finds something."""
+        while not (found := probe()):
+            await self._station.changed.wait()
+        return found
+
+    def next_change(self) -> asyncio.Event:
+        """An event that is set when a peer or a message next changes."""
+        return self._station.changed
+
+    def peers(self) -> list[Peer]:
+        """Those online first."""
+        return sorted(self._station.peers, key=lambda p: (not p.online, p.human_nick))
+
+    def peer(self, name: str) -> Peer:
+        """By id, nick or the name in a nick."""
+        return self._station.peers.find(name)[0]
+
+    def known(self, peer_id: str) -> Peer | None:
+        return self._station.peers.get(peer_id)
+
+    async def add_peer(self, url: str) -> Peer:
+        endpoint = addresses.parse_url(url)
+        try:
+            return await self._greeter.greet(endpoint, trusted=True)
+        except Unreachable as error:
+            raise LanError(
+                f"No peer at {endpoint}: {text.line(str(error))}."
+            ) from error
+
+    def forget(self, name: str) -> Peer:
+        """Drop a peer, its grant and what waits to reach it. The history stays."""
+        peer, mail = self.peer(name), self._mail
+        with self._station.db.transaction():
+            for message in self.pending():
+                if message.peer == peer.id:
+                    mail.advance(message.seq, Status.REJECTED, "the peer was forgotten")
+            while parcel := mail.next_parcel(peer):
+                mail.settle(parcel, Status.REJECTED, "the peer was forgotten")
+            self._station.peers.forget(peer)
+        return peer
+
+    def audience(self, to: str | Sequence[str]) -> Audience:
+        """Names or ids, as a list or with commas; `team:<name>`; or `*` for all."""
+        peers = self._station.peers
+        names = [n.strip() for n in (to.split(",") if isinstance(to, str) else to)]
+        if "*" in names:
+            if not (everybody := peers.recent()):
+                raise LanError("No peer has been found yet, so nothing was sent.")
+            return Audience([(peer, None) for peer in everybody], EVERYBODY)
+        if len(names) == 1 and names[0].startswith("team:"):
+            members = peers.team(names[0].removeprefix("team:"))
+            return Audience([(peer, None) for peer in members], names[0].casefold())
+        found = [peers.find(name) for name in names if name]
+        if not found:
+            raise LanError("Name a peer to send to.")
+        return Audience(list({peer.id: (peer, role) for peer, role in found}.values()))
+
+    async def send(
+        self,
+        to: str | Sequence[str],
+        content: str,
+        *,
+        to_role: Role | None = None,
+        from_role: Role = "human",
+        file: Path | None = None,
+        hops: int | None = None,
+        key: str | None = None,
+        app: dict[str, str] | None = None,
+    ) -> list[Message]:
+        """Store a message for each of `audience(to)`. It is delivered when it can be.
+
+        It is for the human, unless `to_role` or an agent's nick says otherwise. A `key`
+        used before sends nothing new. `app` is data for the program that runs a signed
+        peer, and is kept out of its conversations.
+        """
+        audience = self.audience(to)
+        offer = self._station.files.offer
+        return sending.queue(
+            *(self._station, audience, content),
+            to_role=to_role,
+            from_role=from_role,
+            files=[await asyncio.to_thread(offer, file)] if file else [],
+            hops=hops,
+            key=key,
+            app=app,
+        )
+
+    def message(self, seq: int) -> Message:
+        return self._mail.get(seq)
+
+    def history(
+        self, conversation: str | None = None, limit: int = 20, before: int = 2**63 - 1
+    ) -> list[Message]:
+        """The last messages before a `seq`, oldest first."""
+        return self._mail.history(conversation, min(limit, 10**6), before)
+
+    def changes(self, after: int) -> list[tuple[int, Message]]:
+        """A batch of new or changed messages, each with the cursor that passes it."""
+        return self._mail.changes(after)
+
+    def last_change(self) -> int:
+        return self._mail.last_change()
+
+    def unread(self) -> dict[str, int]:
+        """By conversation."""
+        return self._mail.unread()
+
+    def mark_read(self, conversation: str, through: int = 2**63 - 1) -> None:
+        self._mail.mark_read(conversation, through)
+
+    def pending(self) -> list[Message]:
+        return self._mail.inbound(Status.PENDING)
+
+    def in_progress(self) -> list[Message]:
+        return self._mail.inbound(Status.PROCESSING)
+
+    def find_pending(self, message_id: str | int) -> Message:
+        """By its `seq`, or by the start of its id. Blank takes the only one."""
+        if isinstance(message_id, int):
+            found = [m for m in self.pending() if m.seq == message_id]
+        else:
+            found = [m for m in self.pending() if m.id.startswith(message_id)]
+            found = [m for m in found if m.id == message_id] or found
+        if len(found) != 1:
+            count = len(found) or "No"
+            name = text.line(str(message_id), 40)
+            raise LanError(f"{count} pending messages match '{name}'. See pending.")
+        return found[0]
+
+    def approve(self, message_id: str | int, *, always: bool = False) -> Message:
+        message = self.find_pending(message_id)
+        if always:
+            self.set_always(message.peer, True)
+        return self.advance(message, Status.APPROVED)
+
+    def reject(self, message_id: str | int, reason: str = "") -> Message:
+        reason = text.line(reason) or "rejected by host"
+        return self.advance(self.find_pending(message_id), Status.REJECTED, reason)
+
+    def advance(self, message: Message, status: Status, reason: str = "") -> Message:
+        """Move a received message forward, and tell its sender."""
+        self._mail.advance(message.seq, status, reason)
+        return self._mail.get(message.seq)
+
+    def set_always(self, name: str, always: bool) -> None:
+        """Let a peer's messages reach the agent unasked, or stop that."""
+        peer = self.peer(name)
+        if always and not peer.signed:
+            raise LanError(
+                f"Anybody could pose as {peer.label}, so it can't be approved always."
+                " Approve its messages one by one."
+            )
+        self._station.peers.update(peer, always=always)
+
+
+def _lock(home: Path) -> FileLock:
+    lock = FileLock(home / "lock", blocking=False)
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise LanError(
+            f"Another node is running on {home}. Stop it, or set LANCHAT_HOME to"
+            " another folder."
+        ) from None
+    except OSError as error:
+        raise LanError(f"Can't use {home}: {error.strerror}.") from error
+    return lock

@@ -1,0 +1,77 @@
+"""Turns what somebody wants to say into stored, queued messages."""
+
+import json
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lanchat import limits
+from lanchat.errors import LanError
+from lanchat.records import APP, File, Message, Peer, Role, Status
+from lanchat.station import Station
+
+_ENVELOPE_BYTES = 2048
+
+
+@dataclass(frozen=True)
+class Audience:
+    members: Sequence[tuple[Peer, Role | None]]
+    """With the role that the name of each implies."""
+    conversation: str | None = None
+    """None: the DM with each."""
+
+
+def message_id(key: str, peer_id: str) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{key}\n{peer_id}"))
+
+
+def queue(
+    station: Station,
+    audience: Audience,
+    content: str,
+    *,
+    to_role: Role | None,
+    from_role: Role,
+    files: list[File],
+    hops: int | None,
+    key: str | None,
+    app: dict[str, str] | None,
+) -> list[Message]:
+    content = content.encode(errors="replace").decode()
+    if not (content.strip() or files or app):
+        raise LanError("A message can't be empty.")
+    size = len(json.dumps([content, app], ensure_ascii=False).encode())
+    if size + _ENVELOPE_BYTES > limits.BODY:
+        raise LanError("A message can hold at most 1 MB. Send it as a file.")
+    batch, mail, me = key or str(uuid.uuid4()), station.mail, station.me
+    sent = []
+    with station.db.transaction(flush=True):
+        for peer, implied in audience.members:
+            if known := mail.find(message_id(batch, peer.id), peer, outgoing=True):
+                sent.append(known)
+                continue
+            if mail.queue_length(peer) >= limits.QUEUED_PER_PEER:
+                raise LanError(
+                    f"{limits.QUEUED_PER_PEER} messages already wait for {peer.label}."
+                    " Nothing was sent. Wait for that peer, or forget it."
+                )
+            counted = mail.next_hop(peer, outgoing=True) if from_role == "agent" else 0
+            message = Message(
+                id=message_id(batch, peer.id),
+                batch=batch,
+                peer=peer.id,
+                conversation=APP if app else audience.conversation or peer.conversation,
+                outgoing=True,
+                from_nick=me.agent_nick if from_role == "agent" else me.human_nick,
+                from_role=from_role,
+                to_role=to_role or implied or "human",
+                content=content,
+                ts=time.time(),
+                status=Status.QUEUED,
+                hops=counted if hops is None else hops,
+                files=files,
+                app=app,
+            )
+            sent.append(mail.add(message))
+    return sent

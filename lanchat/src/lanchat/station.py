@@ -1,0 +1,96 @@
+"""What the parts of a node share: its stored state, its address and its signals."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from lanchat import addresses, wire
+from lanchat.database import Database
+from lanchat.directory import Directory
+from lanchat.files import Files
+from lanchat.identity import Identity
+from lanchat.link import Link
+from lanchat.mailbox import Mailbox
+from lanchat.records import Peer
+from lanchat.settings import Settings
+from lanchat.signing import Signer
+
+log = logging.getLogger(__name__)
+
+
+class Station:
+    def __init__(
+        self,
+        settings: Settings,
+        db: Database,
+        address: tuple[str, int],
+        report: Callable[[str], None],
+    ) -> None:
+        self.settings = settings
+        self.db = db
+        self.host, self.port = address
+        self.report = report
+        self.signer = Signer(db)
+        self.me = Identity(db, self.signer.node_id, settings)
+        self.peers = Directory(db, self.touch)
+        self.mail = Mailbox(db, self.touch, self.wake)
+        self.files = Files(settings.home)
+        self.changed = asyncio.Event()
+        """Set, and replaced by a new one, whenever a peer or a message changes."""
+        self.wakers: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        self.edition = 0
+        """Rises when our presence changes."""
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def touch(self) -> None:
+        self.changed.set()
+        self.changed = asyncio.Event()
+
+    def wake(self, peer_id: str) -> None:
+        self.wakers[peer_id].set()
+
+    def announce(self) -> None:
+        self.edition += 1
+        for peer in self.peers:
+            if peer.online:
+                self.wake(peer.id)
+        self.touch()
+
+    def hear(self, presence: wire.Participant, endpoint: str) -> Peer:
+        peer = self.peers.hear(presence, endpoint)
+        if self.me.give_way(self.peers):
+            self.report(
+                f"{peer.label} had that nick first. You are {self.me.human_nick}."
+            )
+            self.announce()
+        return peer
+
+    def link(self) -> Link:
+        return Link(self.signer, self.host)
+
+    async def endpoint_for(self, peer_endpoint: str) -> str:
+        host = self.host
+        if host == addresses.ANY:
+            host = await asyncio.to_thread(addresses.facing, peer_endpoint)
+        return f"http://{host}:{self.port}"
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._reap)
+        return task
+
+    async def aclose(self) -> None:
+        while self._tasks:
+            for task in self._tasks:
+                task.cancel()
+            # Again if need be: anyio may swallow a cancellation as it connects.
+            await asyncio.wait(self._tasks, timeout=0.1)
+
+    def _reap(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("A task of the node failed", exc_info=error)
+            self.report(f"Part of LAN chat failed: {error!r}")
