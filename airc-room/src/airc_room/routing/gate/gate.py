@@ -85,7 +85,7 @@ class Gate:
         is_lone_question = scene.has_lone_user and asks(scene.last.text)
         catch_all = scene.catch_all if is_lone_question else None
         is_for_another = (catch_all and talk.is_unrelated) or (
-            fits[best] >= _FITS_WELL and fits.get(partner or "", 0) < _FITS
+            fits[best] >= _FITS_WELL > fits.get(partner or "", 0)
         )
         moves_on = acts[Act.FRESH] > acts[Act.FOLLOW_UP] or (
             talk.stands_alone and is_for_another
