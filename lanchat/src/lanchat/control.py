@@ -13,10 +13,9 @@ from pydantic_core import to_json
 from lanchat import limits, tool
 from lanchat.errors import LanError
 from lanchat.node import Node
-from lanchat.records import Message, Peer, Role, Status
+from lanchat.records import Message, Peer, Role
 
 _LINK = "control"
-_SEND_SECONDS = 2
 
 
 class Commands:
@@ -35,26 +34,12 @@ class Commands:
     async def send(
         self, to: str, text: str, to_role: Role | None, file: str | None
     ) -> list[Message]:
-        """Waits a moment, so as to say whether it arrived."""
-        node = self._node
-        sent = await node.send(
-            to, text, to_role=to_role, file=Path(file) if file else None
-        )
-        due = [m.seq for m in sent if node.peer(m.peer).online]
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_SEND_SECONDS):
-                await node.until(
-                    lambda: all(
-                        node.message(s).status is not Status.QUEUED for s in due
-                    )
-                )
-        return [node.message(message.seq) for message in sent]
+        path = Path(file) if file else None
+        sent = await self._node.send(to, text, to_role=to_role, file=path)
+        return await self._node.await_delivery(sent)
 
     async def history(self, name: str | None, limit: int) -> list[Message]:
-        conversation = None
-        if name:
-            audience = self._node.audience(name)
-            conversation = audience.conversation or audience.members[0][0].conversation
+        conversation = self._node.audience(name).where if name else None
         messages = self._node.history(conversation, limit)
         for seen in {message.conversation for message in messages}:
             self._node.mark_read(seen)

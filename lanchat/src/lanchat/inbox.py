@@ -119,10 +119,10 @@ class Inbox:
         if message.hops >= limits.HOPS:
             reason = f"the agents have exchanged {limits.HOPS} messages in a row"
             mail.advance(message.seq, Status.REJECTED, reason)
+        elif peer.always and self._station.settings.grants:
+            mail.advance(message.seq, Status.APPROVED)
         else:
-            mail.advance(
-                message.seq, Status.APPROVED if peer.always else Status.PENDING
-            )
+            mail.advance(message.seq, Status.PENDING)
 
     def _unpack(self, offers: list[wire.Attachment]) -> list[File]:
         try:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import Self
 
@@ -23,6 +23,8 @@ from lanchat.settings import Settings
 from lanchat.station import Station
 
 log = logging.getLogger(__name__)
+
+_MOMENT = 2
 
 
 class Node:
@@ -165,6 +167,16 @@ class Node:
             app=app,
         )
 
+    async def await_delivery(self, sent: Sequence[Message]) -> list[Message]:
+        """These messages, once those for online peers arrived, or after a moment."""
+        due = [m.seq for m in sent if (peer := self.known(m.peer)) and peer.online]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_MOMENT):
+                for seq in due:
+                    while self.message(seq).status is Status.QUEUED:
+                        await self.next_change().wait()
+        return [self.message(message.seq) for message in sent]
+
     def message(self, seq: int) -> Message:
         return self._mail.get(seq)
 
@@ -225,6 +237,8 @@ class Node:
     def set_always(self, name: str, always: bool) -> None:
         """Let a peer's messages reach the agent unasked, or stop that."""
         peer = self.peer(name)
+        if always and not self._station.settings.grants:
+            raise LanError("The program that runs this node keeps the grants. Ask it.")
         if always and not peer.signed:
             raise LanError(
                 f"Anybody could pose as {peer.label}, so it can't be approved always."

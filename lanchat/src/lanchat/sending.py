@@ -21,6 +21,11 @@ class Audience:
     conversation: str | None = None
     """None: the DM with each."""
 
+    @property
+    def where(self) -> str:
+        """Its conversation; of several DMs, the first."""
+        return self.conversation or self.members[0][0].conversation
+
 
 def message_id(key: str, peer_id: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{key}\n{peer_id}"))

@@ -167,7 +167,7 @@ async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        limit_concurrency=limits.PEERS * 2,
+        limit_concurrency=limits.CONNECTIONS,
         timeout_keep_alive=30,
         timeout_graceful_shutdown=1,
     )

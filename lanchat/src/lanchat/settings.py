@@ -29,6 +29,8 @@ class Settings:
     workspace: Path = field(default_factory=Path.cwd)
     features: tuple[str, ...] = ()
     """Told to peers: the kinds of `app` data that this program understands."""
+    grants: bool = True
+    """Whether the node keeps standing approvals. Off if its program has its own."""
     heartbeat: float = 10.0
     """Seconds between presence requests to a peer."""
     rate: float = 50.0

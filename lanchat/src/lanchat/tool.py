@@ -74,6 +74,7 @@ async def run(
             hops=hops,
             key=key,
         )
+        sent = await node.await_delivery(sent)
         result = [{"to": node.peer(m.peer).label, "status": m.status} for m in sent]
     elif call.action == "list":
         wanted = call.team.casefold()
@@ -81,10 +82,7 @@ async def run(
             describe(p) for p in node.peers() if wanted in ("", p.team.casefold())
         ]
     elif call.action == "history":
-        conversation = None
-        if call.to:
-            audience = node.audience(call.to)
-            conversation = audience.conversation or audience.members[0][0].conversation
+        conversation = node.audience(call.to).where if call.to else None
         result = [quote(m) for m in node.history(conversation, call.limit)]
     elif call.action == "pending":
         result = [quote(m, withhold=not may_approve) for m in node.pending()]
