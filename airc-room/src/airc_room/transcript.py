@@ -9,7 +9,7 @@ from airc_room.messages import Kind, Message
 # Only what could pass for our tags or a chat template's is escaped, so code stays
 # readable: `a < b` and `List<T>` reach the model as they were typed.
 _TAG = re.compile(r"<(?=\s{0,9}/?\s{0,9}(?:msg|tool_|tools\b|think\b)|\|)", re.I)
-_ENTRY = re.compile(r'<msg from="([^"]*)"[^<>]*>((?:(?!<msg ).)*?)</msg>', re.DOTALL)
+_ENTRY = re.compile(r'<msg (from="[^<>]*)>((?:(?!<msg ).)*?)</msg>', re.DOTALL)
 
 
 def quote(text: str) -> str:
@@ -24,11 +24,10 @@ def entry(message: Message, max_tokens: int, **details: object) -> str:
     return f"<msg {head}>{quote(clip(message.text, max_tokens))}</msg>"
 
 
-def plain(text: str) -> str:
-    """`text` with each entry as a quotation: `From ana:`, then lines after `> `."""
-
-    def quotation(found: re.Match[str]) -> str:
-        lines = "".join(f"\n> {line}" for line in found[2].splitlines())
-        return f"From {found[1]}:{lines}"
-
-    return _ENTRY.sub(quotation, text)
+def untagged(text: str) -> list[tuple[str, bool]]:
+    """Its entries and what lies between them, each with whether an agent said it."""
+    pieces = []
+    for n, part in enumerate(parts := _ENTRY.split(text)):
+        if n % 3 != 1 and part.strip():
+            pieces.append((part.strip(), n % 3 == 2 and 'kind="agent"' in parts[n - 1]))
+    return pieces

@@ -23,9 +23,7 @@ def own_words(text: str, names: tuple[str, ...]) -> str:
     prose = _CODE.sub(lambda code: " " * len(code[0]), text)
     if tag := _ANY_TAG.search(prose):
         text = text[: tag.start()]
-    bare = (
-        rf"(?:(?:> ?|From |@)?(?:{name}):(?!:)|\[(?:{name})\](?!\():?|<(?:{name})>:?)"
-    )
+    bare = rf"(?:@?(?:{name}):(?!:)|\[(?:{name})\](?!\():?|<(?:{name})>:?)"
     label = rf"^(?:\s*(?:\*\*{bare}\*\*|\*\*(?:{name})\*\*:|{bare}))+"
     return re.sub(label, "", text, flags=re.IGNORECASE).strip()
 

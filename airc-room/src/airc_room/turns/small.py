@@ -6,6 +6,7 @@ call whose result it dislikes.
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from langchain_core.tools import BaseTool
@@ -26,10 +27,10 @@ def cued(tools: Sequence[BaseTool], text: str) -> list[BaseTool]:
 
 
 class KeepItPlain(Middleware):
-    """Sends quotations in place of tags, and takes the tools away at a repeat."""
+    """Sends plain text in place of tags, and takes the tools away at a repeat."""
 
     async def awrap_model_call(self, request: Request, handler: CallModel) -> Response:
-        messages = [_plain(message) for message in request.messages]
+        messages = [m for message in request.messages for m in _plain(message)]
         if request.tools:
             response = await handler(request.override(messages=messages))
             if not _repeats(answer_of(response), messages):
@@ -37,10 +38,21 @@ class KeepItPlain(Middleware):
         return await handler(request.override(messages=_callless(messages), tools=[]))
 
 
-def _plain(message: AnyMessage) -> AnyMessage:
+def _plain(message: AnyMessage) -> list[AnyMessage]:
+    """Entries as the turns of an ordinary chat: with no names, none can be forged."""
     if isinstance(message, AIMessage):
-        return message
-    return message.model_copy(update={"content": transcript.plain(str(message.text))})
+        return [message]
+    pieces = transcript.untagged(str(message.text))
+    if message.type == "tool" or not pieces:
+        text = "\n".join(text for text, _ in pieces)
+        return [message.model_copy(update={"content": text})]
+    # Chat templates want the user first and last, and the two sides in turn.
+    inner = range(1, len(pieces) - 1)
+    runs = groupby(enumerate(pieces), lambda item: item[1][1] and item[0] in inner)
+    return [
+        (AIMessage if by_agent else HumanMessage)("\n\n".join(t for _, (t, _) in run))
+        for by_agent, run in runs
+    ]
 
 
 def _repeats(answer: AIMessage, messages: Sequence[AnyMessage]) -> bool:
@@ -61,7 +73,9 @@ def _callless(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
             continue
         text = str(message.text)
         if message.type == "tool":
-            text = f"({message.name} gave:)\n{text}"
+            text = (
+                f"The tool gave this result:\n{text}\n\nNow answer in your own words."
+            )
         if kept and kept[-1].type == "human":
             text = f"{kept.pop().text}\n\n{text}"
         kept.append(HumanMessage(text))
