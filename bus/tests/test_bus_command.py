@@ -22,7 +22,7 @@ def run(*args, given=b"", status=0):
 
 
 def test_publish_takes_text_or_json_from_arguments_or_input(tmp_path):
-    assert run("publish", "ci/builds", "[main]", "is red") == "1\n"
+    assert run("publish", "ci/builds", "--key", "k", "[main]", "is red") == "1\n"
     run("publish", "ci/builds", given=b'\xef\xbb\xbf{\r\n "n": 2\r\n}\r\n')
     run("publish", "ci/builds", "--lines", given=b'{"n": 3}\r\n\r\n404\r\n')
     lines = run("tail", "ci/builds").splitlines()

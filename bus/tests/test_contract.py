@@ -1,8 +1,10 @@
 """What both back ends promise."""
 
 import asyncio
+import shutil
 from contextlib import aclosing
 
+import nats
 import pytest
 
 from bus import BusError, ClaimLostError, Envelope, connect, interface
@@ -62,6 +64,20 @@ async def test_a_write_wakes_a_subscriber(bus, url, monkeypatch):
             waiting = asyncio.ensure_future(anext(batches))
             await other.publish(TOPIC, event(n))
             assert numbers(await waiting) == [n]
+
+
+async def test_a_topic_that_was_deleted_is_read_from_its_new_start(bus, url):
+    await bus.publish_many(TOPIC, [event(0), event(1)])
+    await bus.ack("ana", TOPIC, 2)
+    if url.startswith("nats://"):
+        async with await nats.connect(url) as client:
+            await client.jetstream().delete_stream("bus1-topic-ci~builds=v1")
+    else:
+        shutil.rmtree(url)
+    assert await bus.publish(TOPIC, event(2)) == 1
+    with pytest.raises(BusError, match="was deleted"):
+        await anext(bus.follow(TOPIC, 2))
+    assert numbers(await bus.subscribe("ana", TOPIC).poll()) == [2]
 
 
 async def test_the_largest_envelope_passes_and_a_larger_is_refused(bus):

@@ -213,7 +213,13 @@ async def _run(args: Namespace) -> None:
 
 
 def main() -> None:
-    args = _parser().parse_args()
+    parser = _parser()
+    args, rest = parser.parse_known_args()
+    # argparse leaves over the words that follow an option, as in `TOPIC --key K TEXT`.
+    if args.run is publish and not any(re.match(r"--?\w", word) for word in rest):
+        args.payload += [word for word in rest if word != "--"]
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     # Any moment is safe to die at, and a blocked read of input must not delay it.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:

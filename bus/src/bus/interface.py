@@ -3,12 +3,13 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Self
 
 from bus.claims import AsyncChannel, JobStore
 from bus.envelope import BATCH_MESSAGES, Batch, Envelope
+from bus.errors import BusError
 from bus.jobs import LEASE, MAX_ATTEMPTS, Terms
 from bus.names import checked, split_topic
 
@@ -69,8 +70,11 @@ class Bus(ABC):
                     after = batch[-1][0]
                     yield batch
                     continue
-                with suppress(TimeoutError):
+                try:
                     await asyncio.wait_for(written.wait(), _POLL_SECONDS)
+                except TimeoutError:
+                    if (await self.info(topic)).last < after:
+                        raise BusError(f"The topic {topic} was deleted.") from None
 
     async def topics(self) -> list[TopicInfo]:
         return [await self.info(name) for name in sorted(await self._topic_names())]

@@ -26,7 +26,7 @@ def check_format(root: Path) -> bool:
 def open_root(root: str | Path) -> Path:
     root = Path(root).absolute()
     if not check_format(root):
-        root.parent.mkdir(parents=True, exist_ok=True)
+        root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         root.mkdir(mode=0o700, exist_ok=True)
         write_whole(root / "bus-format", b"%d\n" % FORMAT, fsync=True)
     return root

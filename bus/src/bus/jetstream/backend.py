@@ -83,12 +83,14 @@ class NatsBus(Bus):
     async def cursor(self, subscriber: str, topic: str) -> int:
         subject = _cursor_subject(subscriber, topic)
         stored = await self._link.find(lambda js: js.get_last_msg(_CURSORS, subject))
-        if stored:
+        state = await self._link.state(_stream(topic))
+        # One past the end was left by a stream that has been deleted.
+        if stored and state and int(stored.data or 0) <= state.last_seq:
             return int(stored.data or 0)
         everyone = [f"{PREFIX}.cursor.>"]
         await self._link.ensure(_CURSORS, subjects=everyone, max_msgs_per_subject=1)
         await self._link.ensure(_stream(topic), subjects=[_subject("topic", topic)])
-        await self._link.append(subject, b"0", replacing=0)
+        await self._link.append(subject, b"0")
         return 0
 
     async def ack(self, subscriber: str, topic: str, seq: int) -> None:

@@ -48,7 +48,6 @@ class Link:
         self._address = url.rpartition("@")[2]  # without a password
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
-        self._streams: set[str] = set()
         self._fault: Exception | None = None
 
     async def client(self) -> Client:
@@ -71,7 +70,6 @@ class Link:
                 return await request(client.jetstream(timeout=_REQUEST_SECONDS))
             except _OUTAGES as error:
                 if time.monotonic() > deadline:
-                    self._streams.clear()
                     raise BusError(
                         f"NATS at {self._address} gave no answer for {PATIENCE:g} s"
                         f" ({error}). Is it running, with JetStream on (-js)?"
@@ -82,10 +80,8 @@ class Link:
 
     async def ensure(self, stream: str, **config: Any) -> None:
         """Create a stream unless it exists. What an operator changed on it stays."""
-        if stream not in self._streams:
-            if await self.state(stream) is None:
-                await self.call(lambda js: js.add_stream(name=stream, **config))
-            self._streams.add(stream)
+        if await self.state(stream) is None:
+            await self.call(lambda js: js.add_stream(name=stream, **config))
 
     async def state(self, stream: str) -> api.StreamState | None:
         info = await self.find(lambda js: js.stream_info(stream))

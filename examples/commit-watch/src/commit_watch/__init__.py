@@ -1,0 +1,1 @@
+"""An airc app: agents review each new commit of a git repository."""
