@@ -1,0 +1,3 @@
+from airc_tools.cli import main
+
+main()

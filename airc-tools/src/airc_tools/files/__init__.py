@@ -1,0 +1,1 @@
+"""The file tools. They run in the server itself, confined by `Workspace`."""

@@ -1,0 +1,81 @@
+"""The five tools, as MCP sees them. Their descriptions are short, for small models."""
+
+import asyncio
+from collections.abc import Awaitable
+from importlib.metadata import version
+from typing import Annotated
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from airc_tools.errors import RefusedError
+from airc_tools.files import editing, reading, searching
+from airc_tools.shell.running import Shell
+from airc_tools.workspace import Workspace
+
+_READS = ToolAnnotations(
+    read_only_hint=True, destructive_hint=False, open_world_hint=False
+)
+_WRITES = ToolAnnotations(
+    read_only_hint=False, destructive_hint=True, open_world_hint=False
+)
+
+
+def build_server(workspace: Workspace, runner: Shell, *, is_open: bool) -> MCPServer:
+    """`is_open` says that commands can reach the network."""
+    server = MCPServer(
+        "airc-tools",
+        instructions=f"Paths are relative to {workspace.root}, where commands start.",
+        version=version("airc-tools"),
+        log_level="WARNING",
+    )
+    reads = server.tool(annotations=_READS, structured_output=False)
+    writes = server.tool(annotations=_WRITES, structured_output=False)
+    runs = _WRITES.model_copy(update={"open_world_hint": is_open})
+
+    @reads
+    async def read_file(
+        path: str, offset: int = 1, limit: Annotated[int, Field(ge=1)] = 2000
+    ) -> str:
+        """Read a project file, or list a folder. offset and limit count lines."""
+        job = asyncio.to_thread(reading.read_file, workspace, path, offset, limit)
+        return await _answer(job, path)
+
+    @reads
+    async def search_files(pattern: str, path: str = ".") -> str:
+        """Find lines and file names that match a regular expression."""
+        job = asyncio.to_thread(searching.search_files, workspace, pattern, path)
+        return await _answer(job, path)
+
+    @writes
+    async def edit_file(path: str, edits: list[editing.Edit]) -> str:
+        """Change a file. Each search must match exactly once, or nothing changes."""
+        job = asyncio.to_thread(editing.edit_file, workspace, path, edits)
+        return await _answer(job, path)
+
+    @writes
+    async def write_file(path: str, content: str) -> str:
+        """Create a file, or replace all of it."""
+        job = asyncio.to_thread(editing.write_file, workspace, path, content)
+        return await _answer(job, path)
+
+    @server.tool(annotations=runs, structured_output=False)
+    async def shell(command: str, timeout: Annotated[float, Field(gt=0)] = 60) -> str:
+        """Run a bash command in the project. Only files last. timeout is in seconds."""
+        return await _answer(runner.run(command, timeout), "The command")
+
+    return server
+
+
+async def _answer(job: Awaitable[str], subject: str) -> str:
+    """Only a ToolError's text reaches the model."""
+    try:
+        return await job
+    except RefusedError as error:
+        raise ToolError(str(error)) from None
+    except OSError as error:
+        raise ToolError(f"{subject[:200]}: {error.strerror}.") from None
+    except UnicodeError:
+        raise ToolError("The arguments are not valid Unicode text.") from None

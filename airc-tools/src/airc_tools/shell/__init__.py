@@ -1,0 +1,1 @@
+"""The shell tool: its sandbox, its limits, and running one command."""

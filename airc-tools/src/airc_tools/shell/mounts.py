@@ -1,0 +1,127 @@
+"""What a sandboxed command sees of the file system, as bwrap options."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from airc_tools.workspace import GIT_RUNS, Workspace
+
+_SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "opt", "nix/store")
+# Not all of /etc: to a server that runs as root, its secrets are readable.
+_ETC = """
+    alternatives ld.so.* passwd group nsswitch.conf hosts resolv.conf localtime
+    os-release ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates pki/tls/certs
+    pki/ca-trust crypto-policies services protocols mime.types terminfo fonts
+    python3* java* perl php R
+"""
+
+
+class Mounts:
+    """The workspace as it stands now. Made afresh for each command."""
+
+    def __init__(
+        self, workspace: Workspace, readable: Sequence[Path], writable: Sequence[Path]
+    ) -> None:
+        self._workspace = workspace
+        self._root = workspace.root
+        self._granted = dict.fromkeys(readable, "--ro-bind")
+        self._granted |= dict.fromkeys([*writable, workspace.root], "--bind")
+        self._pinned: set[Path] = set()
+        self._read_only: set[Path] = set()
+        self._masked: set[Path] = set()
+        self._redirects: list[Path] = []
+        self._scan()
+
+    def options(self) -> list[str]:
+        system = list(_system())
+        options = ["--dev", "/dev", "--proc", "/proc"]
+        for path in system:
+            options += ["--ro-bind-try", str(path), str(path)]
+        mounts = dict.fromkeys(self._pinned, "--bind") | self._granted
+        mounts |= dict.fromkeys(self._read_only, "--ro-bind")
+        masked = self._masked | {
+            path
+            for path in self._workspace.hidden
+            if path.exists() and _is_inside(path, [*system, *self._granted])
+        }
+        if _is_inside(home := Path.home(), system) and home not in mounts:
+            masked.add(home)
+        last: list[str] = []
+        # Parents first, since a mount covers whatever was mounted below it.
+        for path in sorted({*mounts, *masked}):
+            if path not in self._granted and _is_inside(path.parent, masked - {home}):
+                continue
+            if path not in masked:
+                options += [mounts[path], str(path), str(path)]
+            elif path.is_dir():
+                options += ["--tmpfs", str(path)]
+                last += ["--remount-ro", str(path)]
+            else:
+                options += ["--ro-bind", os.devnull, str(path)]
+        return options + last
+
+    def undo_redirects(self) -> None:
+        """A `commondir` file makes git take its config and hooks from elsewhere.
+
+        A mount can't keep a file from being made, so it is removed afterwards.
+        """
+        for path in self._redirects:
+            if path.is_symlink() or not path.is_dir():
+                path.unlink(missing_ok=True)
+
+    def _scan(self) -> None:
+        for path in self._workspace.hidden:
+            if path.exists():
+                self._pin(path.parent)
+        walk = os.walk(self._root, onerror=self._mask_unlisted)
+        for parent, folders, files in walk:
+            for name in filter(self._workspace.is_env_file, files):
+                if target := self._target(Path(parent, name)):
+                    self._masked.add(target)
+            if ".git" in files or ".git" in folders:
+                self._guard_git(Path(parent, ".git"))
+            elif "/.git/modules/" in parent and "HEAD" in files and "config" in files:
+                self._guard_git(Path(parent))
+
+    def _mask_unlisted(self, error: OSError) -> None:
+        """A folder that can't be listed may hold anything."""
+        if target := self._target(Path(error.filename)):
+            self._masked.add(target)
+
+    def _guard_git(self, path: Path) -> None:
+        if not (git := self._target(path)):
+            return
+        if not git.is_dir() or any((git / n).is_symlink() for n in GIT_RUNS):
+            self._read_only.add(git)
+        else:
+            # They must exist to be mounted on.
+            if not (git / "hooks").exists():
+                (git / "hooks").mkdir()
+            if not (git / "config").exists():
+                (git / "config").touch()
+            self._pin(git)
+            if not os.path.lexists(git / "commondir"):
+                self._redirects.append(git / "commondir")
+        for name in (*GIT_RUNS, "commondir", "config.worktree"):
+            if target := self._target(git / name):
+                self._read_only.add(target)
+
+    def _pin(self, folder: Path) -> None:
+        """A mount point can't be renamed, which would leave a guard on the old name."""
+        above = (folder, *folder.parents)
+        self._pinned |= {path for path in above if path.is_relative_to(self._root)}
+
+    def _target(self, path: Path) -> Path | None:
+        """Never outside the root: mounting that would bring it into the sandbox."""
+        real = Path(os.path.realpath(path))
+        return real if self._root in real.parents and os.path.lexists(real) else None
+
+
+def _system() -> Iterator[Path]:
+    yield from (Path("/", name) for name in _SYSTEM)
+    for pattern in _ETC.split():
+        yield from Path("/etc").glob(pattern)
+
+
+def _is_inside(path: Path, folders: Sequence[Path] | set[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
