@@ -1,0 +1,5 @@
+import sys
+
+from deepagent.cli import main
+
+sys.exit(main())

@@ -1,0 +1,207 @@
+"""The reentry loop: turn after turn, until the job has an outcome."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import aclosing
+
+from langchain_core.tools import BaseTool, tool
+
+from airc_core import AircError, CommonConfig, SetupError
+from airc_core.agent import Conversations
+from airc_core.database import Database
+from airc_core.errors import BudgetError, describe
+from airc_core.history import History
+from airc_core.ledger import Usage
+from airc_core.models.catalog import Catalog
+from airc_core.models.choice import Choice, choose
+from airc_core.models.pool import ModelPool
+from airc_core.sizes import clip
+from deepagent.harness import Harness
+from deepagent.job import Job
+from deepagent.meter import MIGRATIONS, Meter
+from deepagent.prompts import prompt
+from deepagent.records import Check, Ending, Outcome
+from deepagent.skills import Skills
+
+__all__ = ["run_job"]
+
+log = logging.getLogger(__name__)
+
+_PROBLEM_TOKENS = 2000
+
+
+async def run_job(
+    job: Job,
+    config: CommonConfig,
+    system_prompt: str,
+    tools: Sequence[BaseTool] = (),
+    *,
+    skills: Skills | None = None,
+    check: Check | None = None,
+) -> Outcome:
+    """Run or resume a job. One that has an outcome gives it again, and does nothing.
+
+    It raises SetupError before any turn, and is left to be resumed if cancelled.
+    """
+    standing = job.require()
+    with job.lock():
+        if outcome := job.standing.outcome:
+            return outcome
+        choice = await asyncio.to_thread(choose, config)
+        _check_models(config, choice, needs_price=standing.limits.max_usd is not None)
+        parts = [system_prompt]
+        if skills and skills.index():
+            parts.append(prompt("skills", index=skills.index()))
+            tools = [*tools, _skill_tool(skills)]
+        parts.append(prompt("job", task=standing.task))
+
+        def note(text: str) -> None:
+            job.journal.append("info", text=text)
+
+        note(f"Model: {choice.default}")
+        async with (
+            Database.open(job.folder / "state.db", MIGRATIONS) as db,
+            Meter.running(db) as meter,
+            aclosing(ModelPool(config, choice, meter.ledger, note)) as pool,
+        ):
+            loop = _Loop(job, Conversations(History(db)), meter, check)
+            status, summary = await loop.run(pool, "\n\n".join(parts), tools)
+            outcome = Outcome(
+                status=status,
+                summary=summary,
+                turns=job.standing.turn,
+                seconds=round(meter.seconds, 1),
+                usd=await meter.usd(),
+            )
+            job.journal.append("outcome", **outcome.model_dump())
+    return outcome
+
+
+class _Loop:
+    """Each step is chosen from the journal alone, so a restart is no special case."""
+
+    def __init__(
+        self, job: Job, conversations: Conversations, meter: Meter, check: Check | None
+    ) -> None:
+        self._job = job
+        self._limits = job.standing.limits
+        self._conversations = conversations
+        self._meter = meter
+        self._check = check
+
+    async def run(
+        self, pool: ModelPool, system_prompt: str, tools: Sequence[BaseTool]
+    ) -> tuple[Ending, str]:
+        seconds = self._limits.max_seconds
+        clock = asyncio.timeout(seconds - self._meter.seconds)
+        try:
+            async with clock:
+                harness = Harness(
+                    *(pool, await pool.get(), system_prompt, tools),
+                    journal=self._job.journal,
+                    max_calls=self._limits.max_calls,
+                    before_call=self._require_money,
+                )
+                while not (ending := await self._step(harness)):
+                    pass
+                return ending
+        except SetupError:
+            raise
+        except BudgetError as error:
+            return "out_of_money", self._with_last_words(str(error))
+        except Exception as error:
+            if clock.expired():
+                why = f"The limit of {seconds:g} s is reached."
+                return "out_of_time", self._with_last_words(why)
+            if not isinstance(error, AircError):
+                log.exception("The job in %s failed", self._job.folder)
+            return "failed", describe(error)
+
+    async def _step(self, harness: Harness) -> tuple[Ending, str] | None:
+        standing, journal = self._job.standing, self._job.journal
+        report = standing.report
+        if standing.prompt is not None:
+            async with self._conversations.open("job", "deepagent") as conversation:
+                key = f"turn:{standing.turn}"
+                report = await harness.turn(conversation, key, standing.prompt)
+            journal.append("report", **report.model_dump(), usd=await self._meter.usd())
+        elif (
+            self._check
+            and report
+            and report.status == "complete"
+            and not standing.is_checked
+        ):
+            problem = await self._check()
+            if problem is not None:
+                problem = clip(problem or "It gave no reason.", _PROBLEM_TOKENS)
+            journal.append("check", problem=problem)
+        elif ending := self._ending():
+            return ending
+        else:
+            self._open_turn()
+        return None
+
+    def _ending(self) -> tuple[Ending, str] | None:
+        standing, limits = self._job.standing, self._limits
+        report, has_turns = standing.report, standing.turn < limits.max_turns
+        if standing.notes and has_turns:
+            return None
+        if report and report.status == "complete" and not standing.problem:
+            return "complete", report.summary
+        if report and report.status == "blocked":
+            return "blocked", report.summary
+        if report and report.status == "abandon":
+            return "abandoned", report.summary
+        if standing.idle_turns >= limits.max_idle_turns:
+            why = f"{standing.idle_turns} turns in a row made no progress."
+            return "stalled", self._with_last_words(why)
+        if not has_turns:
+            why = f"The limit of {limits.max_turns} turns is reached."
+            return "out_of_turns", self._with_last_words(why)
+        return None
+
+    def _open_turn(self) -> None:
+        standing = self._job.standing
+        number, parts = standing.turn + 1, []
+        if standing.problem:
+            parts.append(prompt("check_failed", problem=standing.problem))
+        if standing.idle_turns and not standing.notes:
+            parts.append(prompt("idle"))
+        parts += [prompt("note", text=note) for note in standing.notes]
+        parts.append(prompt("turn", number=number, most=self._limits.max_turns))
+        self._job.journal.append(
+            "turn", number=number, prompt="\n\n".join(parts), notes=len(standing.notes)
+        )
+
+    async def _require_money(self) -> None:
+        limit = self._limits.max_usd
+        if limit is not None and await self._meter.usd() >= limit:
+            raise BudgetError(f"The limit of ${limit:g} is reached.")
+
+    def _with_last_words(self, why: str) -> str:
+        standing = self._job.standing
+        if standing.problem:
+            return f"{why} The check still fails: {clip(standing.problem, 200)}"
+        last = standing.last_summary
+        return f"{why} Last report: {last}" if last else why
+
+
+def _check_models(config: CommonConfig, choice: Choice, *, needs_price: bool) -> None:
+    catalog = Catalog(config)
+    for model in (choice.default, choice.fast):
+        catalog.check(model)
+        if needs_price and catalog.price(model, Usage()) is None:
+            raise SetupError(
+                f"The job has a limit in dollars, but the price of {model} is unknown."
+                f' Add [prices."{model}"] to airc.toml.'
+            )
+
+
+def _skill_tool(skills: Skills) -> BaseTool:
+    @tool
+    def read_skill(name: str, file: str = "SKILL.md") -> str:
+        """Read a skill's instructions, or a file that they name."""
+        return skills.read(name, file)
+
+    return read_skill
