@@ -28,6 +28,7 @@ class Setup:
     plugins: PluginHost
     roster: Roster
     db: Path
+    config_file: Path | None = None
 
     @classmethod
     def load(
@@ -42,7 +43,12 @@ class Setup:
         plugins = PluginHost(loaded)
         starters = plugins.app is None
         roster = Roster.find(agents_dir, plugins.personas_dir(), starters=starters)
-        return cls(loaded, plugins, roster, db or default_db())
+        return cls(loaded, plugins, roster, db or default_db(), config)
+
+    def own_files(self) -> list[Path]:
+        """Those of airc's files that a command line can put outside its folders."""
+        database = [Path(f"{self.db}{end}") for end in ("", "-wal", "-shm")]
+        return [*database, self.roster.folder, *filter(None, [self.config_file])]
 
     def check(self) -> None:
         """Raise SetupError for whatever can be found wrong without starting it."""

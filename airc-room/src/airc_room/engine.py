@@ -13,6 +13,7 @@ from airc_core.tools.toolset import EVERYONE, Toolset
 from airc_room.app import Setup
 from airc_room.approvals import Approvals
 from airc_room.approvals.gate import ApprovalGate
+from airc_room.coding_tools import hiding
 from airc_room.orchestrator import Orchestrator
 from airc_room.personas import Persona
 from airc_room.room import Room
@@ -26,7 +27,7 @@ from airc_room.turns.warming import Warmer
 
 
 def build_toolset(setup: Setup, room: Room) -> Toolset:
-    toolset = Toolset(setup.config, room.report)
+    toolset = Toolset(hiding(setup.config, setup.own_files()), room.report)
     toolset.add(EVERYONE, [search_tool(room.store)])
     setup.plugins.add_tools(room, toolset)
 

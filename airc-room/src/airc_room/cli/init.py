@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from airc_core import SetupError, paths
 from airc_core.settings import table_of
+from airc_room import coding_tools
 from airc_room.config import Config
 from airc_room.personas import STARTERS
 from airc_room.plugins.loading import Plugin
@@ -28,16 +29,27 @@ async def run(args: Namespace) -> None:
     if config.exists() and not args.force:
         raise SetupError(f"{config} exists, and was kept. --force overwrites it.")
     plugin = Plugin(args.plugin) if args.plugin else None
-    _write(config, _with_plugin(config_template(), plugin))
+    text, root = _with_plugin(config_template(), plugin), Path.cwd()
+    has_own_personas = plugin and plugin.call("personas_dir")
+    has_tools = coding_tools.is_project(root) and not has_own_personas
+    _write(config, coding_tools.scaffold(text, root) if has_tools else text)
     print(f"Wrote {config}")
-    if plugin and plugin.call("personas_dir"):
+    if has_own_personas:
         return
+    if not has_tools:
+        print(f"No file tools were set up: {root} is not a project's folder.")
     if any(agents.glob("*/agent.toml")) and not args.force:
         print(f"Kept the personas in {agents}")
+        if has_tools:
+            print(f'For tools on {root}, give one: tool_groups = ["read", "active"]')
         return
     for file in STARTERS.glob("*/*"):
         _write(agents / file.relative_to(STARTERS), file.read_text(encoding="utf-8"))
     print(f"Wrote the starter personas to {agents}")
+    if has_tools:
+        coder = agents / "coder" / "agent.toml"
+        _write(coder, coding_tools.grant(coder.read_text(encoding="utf-8")))
+        print(f"coder can read {root}, and change it when you /approve.")
 
 
 def _with_plugin(template: str, plugin: Plugin | None) -> str:

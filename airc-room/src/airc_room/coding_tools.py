@@ -1,0 +1,63 @@
+"""How the room sets up airc-tools, which it knows only as a command."""
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+
+import tomli_w
+
+from airc_core import paths
+from airc_room.config import Config
+
+_TABLES = """\
+## File tools and a sandboxed shell on one folder. See: airc-tools --help
+[mcp.servers.code]
+command = "airc-tools"
+args = ["--root", {root}]
+timeout = 660
+
+## Groups that a persona can name: patterns over <server>__<tool>.
+[tool_groups]
+read = ["code__read_file", "code__search_files"]
+active = ["code__shell", "code__edit_file", "code__write_file"]
+"""
+
+
+def is_project(folder: Path) -> bool:
+    """Not home or above it, where a person's keys are, nor one of airc's own."""
+    own = (folder.is_relative_to(path.resolve()) for path in _own_folders())
+    return not Path.home().resolve().is_relative_to(folder) and not any(own)
+
+
+def scaffold(template: str, root: Path) -> str:
+    """The commented config, with the tools and their approval switched on."""
+    quoted = tomli_w.dumps({"v": str(root)}).removeprefix("v = ").strip()
+    tables = _TABLES.format(root=quoted)
+    text = re.sub(r"(?m)(^## .*\n)*^# \[tool_groups]\n.*\n", lambda _: tables, template)
+    return re.sub(r"(?m)^# (\[approvals]|require = .*)$", r"\1", text)
+
+
+def grant(persona: str) -> str:
+    """The text of an agent.toml, with the scaffolded groups added."""
+    groups = [*tomllib.loads(persona).get("tool_groups", []), "read", "active"]
+    rest = re.sub(r"(?m)^tool_groups = .*\n", "", persona)
+    return f"{rest}tool_groups = {json.dumps(groups)}\n"
+
+
+def hiding(config: Config, files: Iterable[Path]) -> Config:
+    """`config`, telling each server that it starts where airc's own files are."""
+    private = [str(path.absolute()) for path in (*_own_folders(), *files)]
+    servers = {}
+    for name, server in config.mcp.servers.items():
+        hidden = filter(None, [*private, server.env.get("AIRC_TOOLS_HIDE")])
+        env = server.env | {"AIRC_TOOLS_HIDE": os.pathsep.join(hidden)}
+        servers[name] = server.model_copy(update={"env": env})
+    mcp = config.mcp.model_copy(update={"servers": servers})
+    return config.model_copy(update={"mcp": mcp})
+
+
+def _own_folders() -> list[Path]:
+    return [paths.config_dir(), paths.data_dir(), paths.log_dir()]
