@@ -29,3 +29,14 @@ def test_only_the_default_file_may_be_absent(home):
     assert load_common().models.default is None
     with pytest.raises(SetupError, match=r"other\.toml"):
         load_common(home / "other.toml")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('a =\u00a0"b"', "no-break space"), ("a = \u201cb\u201d", "quotation mark")],
+)
+def test_a_pasted_lookalike_is_named(tmp_path, text, cause):
+    file = tmp_path / "airc.toml"
+    file.write_text(text, encoding="utf-8")
+    with pytest.raises(SetupError, match=f"line 1.*{cause}"):
+        load_common(file)

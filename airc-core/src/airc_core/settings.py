@@ -1,6 +1,8 @@
 """Reads the files that users edit, with errors that name the place and the fix."""
 
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -45,7 +47,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         last = f"line {len(text.rstrip().splitlines())}, the end of the file"
         where = str(error).replace("end of document", last)
-        raise SetupError(f"{path} is not valid TOML: {where}.") from None
+        raise SetupError(
+            f"{path} is not valid TOML: {where}.{_lookalike(text, where)}"
+        ) from None
 
 
 def validate[T: BaseModel](model: type[T], data: Mapping[str, Any], source: str) -> T:
@@ -64,6 +68,16 @@ def table_of(annotation: Any) -> type[BaseModel] | None:
         is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
         return annotation if is_model else None
     return next(filter(None, map(table_of, get_args(annotation))), None)
+
+
+def _lookalike(text: str, where: str) -> str:
+    """Names the character at a fault, if it is one that pasting brings in."""
+    if place := re.search(r"line (\d+), column (\d+)", where):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not found.isascii() or found == "`":
+            name = unicodedata.name(found, "hidden character").lower()
+            return f" There is a {name} there: remove it, or type it plainly."
+    return ""
 
 
 def _explain(root: type[BaseModel], fault: ErrorDetails) -> str:
