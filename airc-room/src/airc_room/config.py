@@ -13,6 +13,7 @@ from airc_room.approvals.config import ApprovalsConfig
 from airc_room.routing.config import OrchestratorConfig
 from airc_room.subscribers.config import BusConfig, FeedConfig
 from airc_room.timers.config import TimersConfig
+from airc_room.transports.lan.config import LanConfig
 
 __all__ = ["Config", "load_config"]
 
@@ -44,6 +45,7 @@ class RoomConfig(Section):
 class Config(CommonConfig):
     approvals: ApprovalsConfig = ApprovalsConfig()
     transport: TransportConfig = TransportConfig()
+    lanchat: LanConfig = LanConfig()
     bus: BusConfig = BusConfig()
     airc: RoomConfig = RoomConfig()
 

@@ -59,3 +59,11 @@ class Reported(Event):
     """A line for the operator alone."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class Viewed(Event):
+    """The operator has been shown a thread's newest message."""
+
+    changes_store = False
+    thread_id: int

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 
+from airc_room.customs import Manner
 from airc_room.events import Decided, Event, Posted
 from airc_room.lanes import Lanes
 from airc_room.messages import Decision, Kind, Message
@@ -51,6 +52,11 @@ class Orchestrator:
         return True
 
     async def _decide(self, message: Message, turns: int) -> Decision:
+        manner = await self._manner(message)
+        if manner is Manner.ELSEWHERE:
+            return Decision((), "rule", "it is answered on another machine")
+        if manner is Manner.IF_ADDRESSED and not addressees(message, self._room.roster):
+            return Decision((), "rule", "only an addressed agent speaks in this thread")
         if message.kind is Kind.AGENT and await self._work.is_stopped(message):
             return Decision((), "rule", "the talk was stopped")
         left = self._max_turns - turns
@@ -65,12 +71,27 @@ class Orchestrator:
             message.thread_id, SCENE_LENGTH - 1, through=message.id - 1, notices=False
         )
         personas = {handle: roster[handle] for handle in roster if handle not in muted}
+        if manner is Manner.ALWAYS and not addressees(message, personas):
+            # Routed as an announcement is, so that exactly one persona takes it.
+            scene = Scene(
+                [*earlier, replace(message, kind=Kind.SYSTEM)], personas, turns
+            )
+            pick = await self._router.decide(scene)
+            reason = f"addressed to any agent, and this one fits best: {pick.reason}"
+            return (
+                replace(pick, stage="address", reason=reason) if pick.repliers else pick
+            )
         decision = await self._router.decide(
             Scene([*earlier, message], personas, turns)
         )
         if len(decision.repliers) > left:
             await self._announce_limit(message)
         return replace(decision, repliers=decision.repliers[:left])
+
+    async def _manner(self, message: Message) -> Manner | None:
+        thread = await self._room.store.threads.get(message.thread_id)
+        manners = (c.manner(thread, message) for c in self._room.customs if thread)
+        return next(filter(None, manners), None)
 
     async def _addresses_only(self, message: Message, muted: set[str]) -> bool:
         """Whether all its addressees are muted. A person is told of any that is."""

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from airc_core import AircError
+from airc_room.customs import Customs
 from airc_room.events import Deleted, Event, Posted, Reported, Stopped
 from airc_room.messages import (
     LOCAL,
@@ -35,6 +36,7 @@ class Room:
         """Set once agents can take turns. Posts before that simply wait in the log."""
         self.parts = Parts()
         """By class. ModelPool, Prompts and Toolset are here before subscribers are."""
+        self.customs: list[Customs] = []
         self._listeners: list[Callable[[Event], None]] = []
         self._changed = asyncio.Event()
         self._busy = 0

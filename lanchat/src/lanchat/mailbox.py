@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from lanchat.database import Database
+from lanchat.errors import LanError
 from lanchat.records import APP, File, Message, Peer, Status
 
 _NEWEST = 2**63 - 1
@@ -36,7 +37,9 @@ class Mailbox:
         self._queued = queued
 
     def get(self, seq: int) -> Message:
-        return self._select("seq = ?", seq)[0]
+        for message in self._select("seq = ?", seq):
+            return message
+        raise LanError(f"There is no LAN message {seq}.")
 
     def find(self, message_id: str, peer: Peer, *, outgoing: bool) -> Message | None:
         where = "id = ? AND peer = ? AND outgoing = ?"

@@ -180,6 +180,10 @@ class Node:
     def message(self, seq: int) -> Message:
         return self._mail.get(seq)
 
+    def sent(self, message_id: str, peer_id: str) -> Message | None:
+        peer = self.known(peer_id)
+        return self._mail.find(message_id, peer, outgoing=True) if peer else None
+
     def history(
         self, conversation: str | None = None, limit: int = 20, before: int = 2**63 - 1
     ) -> list[Message]:

@@ -1,10 +1,13 @@
 """airc's own plugins. Each is imported late, and only if it is needed."""
 
-TRANSPORTS: dict[str, str] = {}
+TRANSPORTS: dict[str, str] = {
+    "lan": "airc_room.transports.lan.transport",
+}
 """`[transport] kind` -> module. All its hooks apply while that kind is on."""
 
 FEATURES = [
     "airc_room.subscribers.feeds",
     "airc_room.timers.tools",
+    "airc_room.transports.lan.feature",
 ]
 """Modules whose hooks always apply. They are imported along with LangChain."""

@@ -49,7 +49,8 @@ class Runner:
         must_answer = is_addressed and trigger.kind is Kind.HUMAN
         names = (persona.handle, persona.display_name)
         progress = _Progress(self._room, turn, names)
-        CURRENT.set(TurnContext(turn, thread, trigger))
+        has_guests = any([await c.has_guests(thread) for c in self._room.customs])
+        CURRENT.set(TurnContext(turn, thread, trigger, has_guests))
 
         def tidy(text: str) -> str:
             words = replies.own_words(text, names)
@@ -59,6 +60,10 @@ class Runner:
         agent = await self._agents.get(persona, trigger.text)
         async with self._conversations.open(str(thread.id), turn.persona) as memory:
             inputs = await self._catch_up(memory, trigger, agent.model.window)
+            for customs in self._room.customs:
+                is_small = agent.model.is_embedded
+                if briefing := customs.briefing(persona, trigger, is_small=is_small):
+                    inputs.insert(0, (briefing, ()))
             is_new = memory.head.turn != turn.key
             if is_new and (follow_up := await self._follow_up(trigger)):
                 inputs.append((follow_up, [source_of(trigger.id)]))

@@ -15,7 +15,7 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
-from airc_room.events import Decided, Event, Finished, Posted, Reported, Working
+from airc_room.events import Decided, Event, Finished, Posted, Reported, Viewed, Working
 from airc_room.messages import OPERATOR, Kind, Message, Turn
 from airc_room.reports import excerpt, label
 from airc_room.room import Room
@@ -130,6 +130,7 @@ class InteractiveConsole:
         if message.thread_id == self._seat.thread.id:
             text = draw_message(message, list(self._room.roster), width)
             self._output.put_nowait(text)
+            self._room.emit(Viewed(message.thread_id))
         else:
             line = f"/t {message.thread_id} {label(message)} {message.text}"
             self._note(excerpt(line, max(20, width - 3)), dim=True)

@@ -1,0 +1,29 @@
+"""How a transport shapes the routing and the turns of its threads."""
+
+from enum import Enum, auto
+from typing import Protocol
+
+from airc_room.messages import Message, Thread
+from airc_room.personas import Persona
+
+
+class Manner(Enum):
+    """How a message is routed."""
+
+    ELSEWHERE = auto()
+    """Another room routes it."""
+    IF_ADDRESSED = auto()
+    """It is meant for people, unless it names an agent."""
+    ALWAYS = auto()
+    """It is meant for the agents, so one of them takes it."""
+
+
+class Customs(Protocol):
+    def manner(self, thread: Thread, message: Message) -> Manner | None:
+        """None for the usual routing."""
+
+    async def has_guests(self, thread: Thread) -> bool:
+        """Whether people from outside the thread's space read it."""
+
+    def briefing(self, persona: Persona, trigger: Message, *, is_small: bool) -> str:
+        """What a turn is told ahead of its new messages. It may be empty."""

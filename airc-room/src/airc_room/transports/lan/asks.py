@@ -1,0 +1,124 @@
+"""A peer's message for the agents: approved, routed, and reported as done."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import lanchat
+from airc_room.approvals import Approvals, Ask, Request, Scope, State
+from airc_room.messages import Kind, Message, Thread
+from airc_room.transports.lan import places
+from airc_room.transports.lan.inbound import fitted
+from lanchat import Status
+
+if TYPE_CHECKING:
+    from airc_room.transports.lan.bridge import Bridge
+
+_WAIT_SECONDS = 7 * 24 * 3600
+
+
+class Asks:
+    def __init__(self, bridge: Bridge) -> None:
+        self._room = bridge.room
+        self._node = bridge.node
+        self._approvals = Approvals(bridge.room)
+
+    async def take(self, message: lanchat.Message, thread: Thread, sender: str) -> None:
+        key = places.key_of("ask", message)
+        if message.status is Status.PENDING:
+            await self._approvals.ask(self._ask(message, thread, key))
+            return
+        request = await self._approvals.find(places.NAME, key)
+        if request and request.state is State.PENDING:  # Answered by tool or command.
+            await self._approvals.withdraw(request)
+        if message.status is Status.APPROVED:
+            is_by_grant = bool(request and request.notice is None)
+            await self._route(message, thread, sender, is_by_grant=is_by_grant)
+        elif message.status is Status.REJECTED and request is None:
+            text = (
+                f"A message from {sender} for the agents was refused: {message.reason}."
+            )
+            await self._room.notice(thread.id, text, key=places.key_of("no", message))
+
+    async def follow_answers(self) -> None:
+        async def handle(request: Request) -> None:
+            for message in self._node.pending():
+                if places.key_of("ask", message) != request.ask.key:
+                    continue
+                if request.state is State.APPROVED:
+                    self._node.approve(message.seq)
+                else:
+                    expired = (
+                        "nobody answered" if request.state is State.EXPIRED else ""
+                    )
+                    self._node.reject(message.seq, request.reason or expired)
+
+        await self._approvals.follow(places.NAME, handle)
+
+    async def follow_turns(self) -> None:
+        """A message is completed once the talk that it started has ended."""
+
+        async def ended() -> list[lanchat.Message]:
+            return [m for m in self._node.in_progress() if await self._has_ended(m)]
+
+        while True:
+            for message in await self._room.until(ended):
+                self._node.advance(message, Status.COMPLETED)
+
+    async def root_of(self, message: Message) -> lanchat.Message | None:
+        """The peer's message that a reply, or a chain of them, answers."""
+        found: Message | None = message
+        while found and found.is_reply:
+            found = await self._room.store.log.get(int((found.key or "").split(":")[1]))
+        seq = found and places.asked_seq(found)
+        return self._node.message(seq) if seq else None
+
+    def _ask(self, message: lanchat.Message, thread: Thread, key: str) -> Ask:
+        peer, scope = self._node.known(message.peer), None
+        if peer and peer.signed:
+            scope = Scope(peer.node_id, f"messages from {peer.label} ({peer.node_id})")
+        files = (
+            {"files": [file.name for file in message.files]} if message.files else {}
+        )
+        return Ask(
+            *(places.NAME, key, thread.id, message.from_nick, "talk to your agents"),
+            {"text": message.content, **files},
+            scope=scope,
+            operator_only=True,
+            seconds=_WAIT_SECONDS,
+        )
+
+    async def _route(
+        self,
+        message: lanchat.Message,
+        thread: Thread,
+        sender: str,
+        *,
+        is_by_grant: bool,
+    ) -> None:
+        kind = Kind.AGENT if message.from_role == "agent" else Kind.HUMAN
+        text = "\n".join(filter(None, [message.content, *map(str, message.files)]))
+        # A person's approval starts a new exchange. Under a grant, an agent's message
+        # counts toward the `max_turns` of the last one.
+        start = Message(0, thread.id, sender, kind, "", origin=places.NAME)
+        await self._room.post(
+            *(thread.id, sender, kind, fitted(text)),
+            key=places.key_of("ask", message),
+            cause=None if is_by_grant else start,
+            origin=places.NAME,
+        )
+        self._node.advance(message, Status.PROCESSING)
+        self._room.touch()
+
+    async def _has_ended(self, message: lanchat.Message) -> bool:
+        store = self._room.store
+        asked = await store.log.by_key(places.key_of("ask", message))
+        if asked is None:
+            return True
+        # In this order: a reply is posted before its turn closes.
+        last = await store.log.recent(asked.thread_id, 1)
+        return not (
+            await store.work.next_unrouted(asked.thread_id)
+            or await store.work.open_turns(asked.thread_id)
+            or last != await store.log.recent(asked.thread_id, 1)
+        )

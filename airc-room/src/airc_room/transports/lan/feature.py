@@ -1,0 +1,82 @@
+"""A built-in plugin that is always loaded, so that /lan on works in any room."""
+
+import asyncio
+import importlib
+import json
+import re
+
+from langchain_core.tools import BaseTool
+
+from airc_core.tools.toolset import Toolset
+from airc_room import Config, Room, Store, transcript
+from airc_room.customs import Manner
+from airc_room.messages import Message, Thread
+from airc_room.personas import Persona
+from airc_room.prompts import Prompts
+from airc_room.transports.base import serve
+from airc_room.transports.lan import places
+from airc_room.transports.lan.lan import Lan
+
+PLUGIN_API_VERSION = 1
+GROUP = "lanchat"
+CUE = r"lanchat|\blan\b|\bpeers?\b|\bbroadcast\b|\bwho(?:'s| is) online\b|\w_agent\b"
+_BRIEFED_PEERS = 20
+
+
+def build_local_tools(cfg: Config, *, room: Room) -> dict[str, list[BaseTool]]:
+    """The group is empty until LAN is first on, and personas may name it regardless."""
+    is_on = places.NAME in cfg.transport.kind
+    lan = room.parts.get(Lan) or room.parts.add(Lan(room, cfg.lanchat, is_on=is_on))
+    room.customs.append(LanCustoms(room, lan))
+    return {GROUP: [_build_tool(lan)] if is_on else []}
+
+
+def aux_services(cfg: Config, room: Room, store: Store) -> list["LateStart"]:
+    return [] if places.NAME in cfg.transport.kind else [LateStart(room)]
+
+
+def _build_tool(lan: Lan) -> BaseTool:
+    tool: BaseTool = importlib.import_module(f"{__package__}.tool").build(lan, CUE)
+    return tool
+
+
+class LateStart:
+    """At the first /lan on, does what the room would have done at its start."""
+
+    name = "LAN chat"
+
+    def __init__(self, room: Room) -> None:
+        self._room = room
+
+    async def run(self) -> None:
+        lan, toolset = self._room.parts[Lan], self._room.parts[Toolset]
+        await lan.until_on()
+        if GROUP not in toolset.all():
+            toolset.add(GROUP, [await asyncio.to_thread(_build_tool, lan)])
+        await serve(self._room, lan)
+
+
+class LanCustoms:
+    def __init__(self, room: Room, lan: Lan) -> None:
+        self._room = room
+        self._lan = lan
+
+    def manner(self, thread: Thread, message: Message) -> Manner | None:
+        return places.manner(thread, message)
+
+    async def has_guests(self, thread: Thread) -> bool:
+        share = (await places.shares_of(self._room)).get(str(thread.id))
+        return bool(share and share["guests"])
+
+    def briefing(self, persona: Persona, trigger: Message, *, is_small: bool) -> str:
+        bridge = self._lan.running
+        if not (bridge and GROUP in persona.tool_groups) or (
+            is_small and not re.search(CUE, trigger.text, re.IGNORECASE)
+        ):
+            return ""
+        from lanchat.tool import describe
+
+        online = [peer for peer in bridge.node.peers() if peer.online][:_BRIEFED_PEERS]
+        rows = (json.dumps(describe(peer), ensure_ascii=False) for peer in online)
+        peers = transcript.quote("\n".join(rows)) or "(none)"
+        return Prompts({}).render("lan_peers", peers=peers)

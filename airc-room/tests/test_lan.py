@@ -1,0 +1,306 @@
+"""A room and real nodes on loopback."""
+
+import asyncio
+import json
+import os
+from contextlib import asynccontextmanager
+from unittest.mock import patch
+
+import pytest
+
+from airc_core.errors import SetupError
+from airc_core.testing import Reply
+from airc_room.events import Viewed
+from airc_room.testing import ScriptedRoom
+from airc_room.transports.lan import Lan, LanChanged
+from lanchat import wire
+from lanchat.testing import Loopback, eventually, introduce
+
+
+@pytest.fixture(autouse=True)
+def own_home(monkeypatch):
+    monkeypatch.delenv("LANCHAT_HOME", raising=False)
+
+
+@pytest.fixture
+async def nodes(tmp_path):
+    async with Loopback(tmp_path / "nodes") as loopback:
+        yield loopback
+
+
+def on_loopback(room, nick):
+    room.configure(
+        lanchat={"nick": nick, "host": "127.0.0.1", "discovery": False},
+        airc={"orchestrator": {"router": "model"}},
+    )
+
+
+@asynccontextmanager
+async def opened(room, nick="ana"):
+    on_loopback(room, nick)
+    room.configure(transport={"kind": ["console", "lan"]})
+    with patch.dict(os.environ, AIRC_HOME=str(room.home)):
+        async with room.open() as live:
+            live.lan = await Lan.of(live.room)
+            live.node = (await live.lan.bridge()).node
+            yield live
+
+
+async def shown(live, text):
+    async def found():
+        return [m for m in await live.messages() if text in m.text]
+
+    async with asyncio.timeout(60):
+        return (await live.room.until(found))[0]
+
+
+async def reaches(node, sent, status):
+    await eventually(lambda: node.message(sent[0].seq).status == status)
+
+
+def heard(node):
+    return [(m.to_role, m.content) for m in node.history() if not m.outgoing]
+
+
+def prompts(room):
+    return json.dumps([request.messages for request in room.model.requests])
+
+
+def uses(**arguments):
+    return Reply(calls=[("lanchat", arguments)])
+
+
+def result(request):
+    return request.last
+
+
+async def test_a_question_waits_across_a_restart_then_its_answer_goes_back(team, nodes):
+    team.script("db", "Add an index.")
+    async with opened(team) as ana:
+        bob = await nodes.start("bob", ana.node)
+        sent = await bob.send("ana", "Why are my queries slow?", to_role="agent")
+        await shown(ana, "/approve 1")
+        assert (await ana.said() and team.model.requests) == []
+    async with opened(team) as ana:
+        assert "Why are my queries slow?" in await ana.type("/pending")
+        await ana.type("/approve")
+        await reaches(bob, sent, "completed")
+        assert await eventually(lambda: heard(bob)) == [("human", "Add an index.")]
+
+
+async def test_always_binds_to_a_signed_peer_until_revoked(team, nodes):
+    async with opened(team) as ana:
+        bob, gus = (
+            await nodes.start("bob", ana.node),
+            await nodes.stranger("gus", ana.node),
+        )
+        await gus.say(ana.node, "db: hi", to_role="agent", from_role="agent")
+        await shown(ana, "gus_agent (unsigned) asks")
+        assert "only be approved this once" in await ana.type("/approve always")
+        await ana.type("/reject 1 who are you")
+        await eventually(lambda: "who are you" in str(gus.got(wire.RECEIPT)))
+        await bob.send("ana", "db: one", to_role="agent")
+        await shown(ana, "/approve always 2")
+        await ana.type("/approve always")
+        await reaches(
+            bob, await bob.send("ana", "db: two", to_role="agent"), "completed"
+        )
+        assert bob.me.id in await ana.type("/grants")
+        await ana.type("/grants revoke all")
+        await bob.send("ana", "db: three", to_role="agent")
+        await shown(ana, "/approve 4")
+        assert "three" not in prompts(team)
+
+
+async def test_text_for_people_is_shown_and_reaches_no_prompt(team, nodes):
+    team.add_persona("db", tool_groups=["lanchat"])
+    team.script("db", uses(action="history"), "done", uses(action="history"), result)
+    async with opened(team) as ana:
+        bob = await nodes.start("bob", ana.node)
+        private = await bob.send("ana", "db: SECRET dm")
+        await bob.send("*", "db: SECRET broadcast")
+        asked = await bob.send("ana", "db: what did I say?", to_role="agent")
+        message = await shown(ana, "SECRET dm")
+        await shown(ana, "/approve 1")
+        await ana.type("/approve")
+        await reaches(bob, asked, "completed")
+        assert "SECRET" not in prompts(team)
+        assert (message.sender, message.kind) == ("bob_developer@lan", "notice")
+        assert [c.unread for c in await ana.lan.conversations()] == [1, 0, 1]
+        ana.room.emit(Viewed(message.thread_id))
+        await reaches(bob, private, "read")
+        assert "SECRET broadcast" in (await ana.say("db: read my LAN history"))[0][1]
+
+
+async def test_the_operator_writes_from_commands_and_threads(team, nodes, tmp_path):
+    (tmp_path / "my notes.txt").write_text("notes")
+    async with opened(team) as ana:
+        bob = await nodes.start("bob", ana.node)
+        await ana.say("a local line")
+        assert "bob_developer: online" in await ana.type("/peers")
+        assert "Teams: dev-team" in await ana.type("/team @web hi")
+        for line in ["/team one", "/all two", "/ask bob db: three", "/msg bob", "four"]:
+            await ana.type(line)
+        await eventually(lambda: len(heard(bob)) == 4)
+        await ana.type(f"/send '{tmp_path}/my notes.txt'")
+        await eventually(lambda: bob.history()[-1].files)
+        assert heard(bob)[:4] == [
+            *[("human", "one"), ("human", "two")],
+            *[("agent", "db: three"), ("human", "four")],
+        ]
+        bob.reject("", "busy")
+        await shown(ana, "was rejected by bob_developer: busy")
+        receipts = await ana.lan.receipts(ana.seat.thread)
+        assert [r.status for r in receipts[:2]] == ["rejected", "delivered"]
+        assert team.requests("db") == []
+        await bob.send("ana", "", file=tmp_path / "my notes.txt")
+        path = await ana.lan.file(await shown(ana, "/received/"))
+        assert path.read_text() == "notes"
+        assert LanChanged() in ana.events
+
+
+async def test_a_peers_turn_stays_in_its_conversation(team, nodes):
+    team.add_persona("db", tool_groups=["lanchat"])
+    to_human = {"action": "send", "to_role": "human"}
+    team.script(
+        "db",
+        uses(action="approve", message_id="x"),
+        uses(to="bob", message="inside", **to_human),
+        uses(to="bob,cat", message="outside", **to_human),
+        "done",
+    )
+    async with opened(team) as ana:
+        bob, cat = (
+            await nodes.start("bob", ana.node),
+            await nodes.start("cat", ana.node),
+        )
+        asked = await bob.send("ana", "db: go", to_role="agent")
+        await shown(ana, "/approve 1")
+        await ana.type("/approve")
+        await shown(ana, "db asks to run lanchat")
+        assert "Only the operator" in prompts(team)
+        assert "cat_developer" in prompts(team)
+        assert "cat_developer" not in team.requests("db")[0].system
+        await ana.type("/reject")
+        await reaches(bob, asked, "completed")
+        await eventually(lambda: len(heard(bob)) == 2)
+        assert (heard(bob), heard(cat)) == (
+            [("human", "inside"), ("human", "done")],
+            [],
+        )
+
+
+async def test_the_tools_approve_needs_the_operators_confirmation(team, nodes):
+    team.add_persona("db", tool_groups=["lanchat"])
+    async with opened(team) as ana:
+        bob = await nodes.start("bob", ana.node)
+        asked = await bob.send("ana", "perf: hello", to_role="agent")
+        await shown(ana, "/approve 1")
+        team.script("db", uses(action="approve", message_id=asked[0].id))
+        await ana.say("db: approve it")
+        assert len(ana.node.pending()) == 1
+        await ana.type("/approve 2")
+        await reaches(bob, asked, "completed")
+        assert "Nothing is waiting" in await ana.type("/pending")
+        assert len(team.requests("perf")) == 1
+
+
+async def test_a_failed_turn_is_told_without_its_cause(team, nodes):
+    team.script("db", then=Reply(status=401))
+    async with opened(team) as ana:
+        bob = await nodes.start("bob", ana.node)
+        await bob.send("ana", "db: hi", to_role="agent")
+        await shown(ana, "/approve 1")
+        await ana.type("/approve")
+        assert await eventually(lambda: heard(bob)) == [
+            ("human", "db could not answer.")
+        ]
+
+
+async def test_lan_on_gives_the_starters_the_tool(bare, nodes):
+    on_loopback(bare, "ana")
+    async with bare.open() as ana:
+        assert "LAN chat is off" in await ana.type("/peers")
+        await ana.say("sage: hi")
+        assert "ana_developer" in await ana.type("/lan on")
+        assert "ann_qa in web" in await ana.type("/nick ann@qa@web")
+        bob = await nodes.start("bob")
+        await ana.type(f"/peers add {bob.me.endpoint}")
+        await ana.say("sage: hi")
+        assert ["lanchat" in r.tools for r in bare.requests("sage")] == [False, True]
+        await ana.type("/lan off")
+        await eventually(lambda: not bob.peer("ann").online)
+        await bob.send("ann", "while you were off")
+        await ana.type("/lan on")
+        await shown(ana, "while you were off")
+        assert "ana_developer" in await ana.type("/nick reset")
+
+
+async def test_a_bad_nick_is_a_mistake_at_start(team):
+    with pytest.raises(SetupError, match="is not a nick"):
+        async with opened(team, "two words"):
+            pass
+
+
+@pytest.fixture
+def other(team, tmp_path):
+    with ScriptedRoom(tmp_path / "other") as room:
+        room.add_persona("db")
+        yield room
+
+
+async def test_the_agents_of_two_rooms_stop_answering_each_other(team, other):
+    team.add_persona("db", tool_groups=["lanchat"])
+    team.script("db", uses(action="send", to="bob", message="db: thanks"), "Sent.")
+    for room in (team, other):
+        room.script("db", then="Thanks!")
+    async with opened(team) as ana, opened(other, "bob") as bob:
+        await introduce(ana.node, bob.node)
+        await ana.type("db: thank bob's agent")
+        for live in (bob, ana):
+            await shown(live, "/approve always")
+            await live.type("/approve always")
+        await shown(bob, "messages in a row")
+        await shown(ana, "messages in a row")
+        assert len(other.requests("db")) == 3
+
+
+async def test_a_shared_thread_is_ordered_and_answered_by_its_host(team, other, nodes):
+    team.script("db", Reply(calls=[("search_chat", {"query": "salary"})]), result)
+
+    async def texts(live, thread):
+        log = await live.room.store.log.after(0, thread.id)
+        return [m.text for m in log if m.kind != "notice"]
+
+    async with opened(team) as ana:
+        await ana.say("salary is 100")
+        await ana.type("/new plan")
+        await ana.say("earlier")
+        await nodes.stranger("gus", ana.node)
+        assert "only with airc rooms" in await ana.type("/share gus")
+        async with opened(other, "bob") as bob:
+            await introduce(bob.node, ana.node)
+            assert "Shared with bob_developer," in await ana.type("/share dev-team")
+            mirror = (await shown(bob, "earlier")).thread_id
+            await bob.type(f"/t {mirror}")
+            await bob.type("db: what is the salary?")
+            assert (await shown(bob, "No message matches")).sender == "db@ana_developer"
+        await ana.say("while apart")
+    async with opened(other, "bob") as bob:
+        await bob.type(f"/t {mirror}")
+        await bob.type("from the guest")
+        await eventually(lambda: bob.node.history("app")[-1].outgoing)
+        async with opened(team) as ana:
+            await shown(ana, "from the guest")
+            await ana.say("last")
+            await shown(bob, "last")
+            assert await texts(bob, bob.seat.thread) == await texts(
+                ana, ana.seat.thread
+            )
+            await ana.type("/unshare")
+            await ana.say("private again")
+            await bob.type("db: still there?")
+            await shown(bob, "not shared with you")
+            leaked = {"salary is 100", "private again"}
+            assert not leaked & {m.content for m in bob.node.history("app", 100)}
+    assert (len(team.requests("db")), other.model.requests) == (2, [])
