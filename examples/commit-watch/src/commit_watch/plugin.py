@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from airc_room import Config, Room, Store
+from airc_room.subscribers.base import Subscriber
 from commit_watch.settings import TEMPLATE, Settings, settings_of
 from commit_watch.subscriber import REVIEW, Commits
 
@@ -35,5 +36,13 @@ def build_follow_ups(cfg: Config, store: Store, *, agents_dir: Path) -> dict[str
 
 def build_subscribers(
     cfg: Config, room: Room, store: Store, toolset: object
-) -> list[Commits]:
-    return [Commits(cfg, room)]
+) -> list[Subscriber]:
+    from commit_watch.fixes import Outcomes
+
+    return [Commits(cfg, room), Outcomes(cfg, room)]
+
+
+def build_local_tools(cfg: Config, *, room: Room) -> dict[str, list[object]]:
+    from commit_watch.fixes import queue_tool  # LangChain would delay the prompt
+
+    return {"fixes": [queue_tool(cfg, room)]}

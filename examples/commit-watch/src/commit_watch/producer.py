@@ -11,6 +11,7 @@ from airc_core.supervision import supervise
 from airc_room.config import load_config
 from bus import Bus, BusError
 from commit_watch.events import COMMITS, Commit
+from commit_watch.git import git
 from commit_watch.settings import Settings, settings_of
 
 _POLL_SECONDS = 2
@@ -73,21 +74,16 @@ class Producer:
         return await self._git("rev-list", *options, revision, "--")
 
     async def _git(self, *args: str) -> str:
-        pipe = asyncio.subprocess.PIPE
-        git = await asyncio.create_subprocess_exec(
-            "git", "-C", self._repo, *args, stdout=pipe, stderr=pipe
-        )
-        out, err = await git.communicate()
-        if git.returncode:
-            problem = " ".join(err.decode(errors="replace").split())
-            raise AircError(f"git can't read {self._repo}: {problem}")
-        return out.decode(errors="replace").strip()
+        return await git(self._repo, *args)
 
 
-async def _run(config: Path | None, *, once: bool) -> None:
+async def _run(config: Path | None, patch: str | None, *, once: bool) -> None:
     cfg = load_config(config)
     settings = settings_of(cfg)
     async with cfg.bus.connect() as bus:
+        if patch:
+            sys.stdout.buffer.write(await bus.get_blob(patch))
+            return
         producer = Producer(settings, bus)
         await producer.publish_new()
         if not once:
@@ -99,9 +95,10 @@ def main() -> None:
     parser = argparse.ArgumentParser("commit-watch", description=__doc__)
     parser.add_argument("--config", type=Path, help="default: airc's own")
     parser.add_argument("--once", action="store_true", help="publish, then exit")
+    parser.add_argument("--patch", metavar="REF", help="print a fix's patch, and exit")
     args = parser.parse_args()
     try:
-        asyncio.run(_run(args.config, once=args.once))
+        asyncio.run(_run(args.config, args.patch, once=args.once))
     except KeyboardInterrupt:
         sys.exit(130)
     except (AircError, BusError, OSError) as error:
