@@ -85,7 +85,7 @@ async def test_the_largest_envelope_passes_and_a_larger_is_refused(bus):
     with pytest.raises(BusError, match="BlobStore"):
         await bus.publish_many(TOPIC, [event(), Envelope("t", "x" * 1_000_000)])
     with pytest.raises(BusError, match="not JSON"):
-        await bus.publish(TOPIC, Envelope("t", float("nan")))
+        await bus.publish(TOPIC, Envelope("t", object()))
     assert await bus.publish(TOPIC, large) == 1
     assert await bus.read(TOPIC, 0) == [(1, large)]
     await bus.channel("work").publish(large)

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
+import msgspec
 from ulid import ULIDGenerator
 
 from bus.errors import BusError
@@ -13,7 +14,6 @@ from bus.errors import BusError
 MAX_BYTES = 1_000_000
 """Leaves room for headers within the 1 MiB that a stock NATS server takes."""
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 _ids = ULIDGenerator()
 
 
@@ -34,7 +34,7 @@ def new_id() -> str:
 class Envelope:
     type: str
     payload: Any
-    """Anything that JSON can hold."""
+    """Anything that JSON can hold. NaN and the infinities become null."""
     message_id: str = field(default_factory=new_id)
     ts: float = field(default_factory=time.time)
     producer: str = ""
@@ -57,8 +57,7 @@ class Envelope:
 
     def encode(self) -> bytes:
         try:
-            # A lone surrogate comes out as the escape that JSON has for it.
-            data = _ENCODER.encode(vars(self)).encode(errors="backslashreplace")
+            data = _json(vars(self))
         except (TypeError, ValueError, RecursionError) as error:
             raise BusError(f"The payload is not JSON: {error}.") from None
         if len(data) > MAX_BYTES:
@@ -78,6 +77,13 @@ class Envelope:
             return cls(**known | {"message_id": record["message_id"]})
         except (TypeError, ValueError, KeyError, RecursionError):
             raise BusError("It is not an envelope.") from None
+
+
+def _json(value: object) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:  # A lone surrogate, which only an escape can carry.
+        return json.dumps(value, allow_nan=False).encode()
 
 
 _FIELDS: dict[str, Any] = {f.name: f.type for f in fields(Envelope)}

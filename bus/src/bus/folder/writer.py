@@ -50,7 +50,7 @@ class Writer:
             self.roll()
         seqs = range(self._next, self._next + len(envelopes))
         data, segment = b"".join(map(record, seqs, envelopes)), self._open["segment"]
-        written = 0
+        written = os.write(segment, data)
         while written < len(data):
             written += os.write(segment, data[written:])
         if self._fsync:
