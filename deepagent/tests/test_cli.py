@@ -56,8 +56,10 @@ async def test_a_killed_job_resumes_with_its_history_and_spending(
         (["run", "x", "--root", "~"], "no project's folder"),
         (["run", "x", "--max-turns", "0"], "max_turns"),
         (["run", "x", "--skills", "nowhere"], "holds no SKILL.md"),
+        (["run", "x", "--tools=--bogus"], "unrecognized arguments: --bogus"),
     ],
 )
 def test_a_mistake_is_explained(model, capsys, argv, why):
     assert main(argv) == 2
     assert why in capsys.readouterr().err
+    assert main(["log"]) == 2

@@ -28,8 +28,11 @@ active = ["code__shell", "code__edit_file", "code__write_file"]
 
 def is_project(folder: Path) -> bool:
     """Not home or above it, where a person's keys are, nor one of airc's own."""
-    own = (folder.is_relative_to(path.resolve()) for path in _own_folders())
-    return not Path.home().resolve().is_relative_to(folder) and not any(own)
+    return not (
+        Path.home().resolve().is_relative_to(folder)
+        or folder in [path.resolve() for path in _own_folders()]
+        or folder.is_relative_to((paths.config_dir() / "agents").resolve())
+    )
 
 
 def scaffold(template: str, root: Path) -> str:

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import io
+import logging
 import secrets
 import shlex
 import signal
@@ -97,7 +98,12 @@ def _run(args: argparse.Namespace) -> int:
         "config": args.config and str(args.config.absolute()),
     }
     job.start(args.task, _limits(args, Limits()), {"cli": settings})
-    return _carry_on(job, args, Journal(job.journal.path))
+    try:
+        return _carry_on(job, args, Journal(job.journal.path))
+    except SetupError:
+        if not job.standing.turn:  # It never began, so its name is free again.
+            job.journal.path.unlink()
+        raise
 
 
 def _resume(args: argparse.Namespace) -> int:
@@ -150,6 +156,7 @@ def _carry_on(job: Job, args: argparse.Namespace, journal: Journal) -> int:
         show_new(journal, as_json=args.json)
         return work.result()
 
+    logging.basicConfig(filename=paths.log_file("deepagent"))
     print(f"Job {_name(job)}", file=sys.stderr)
     try:
         if asyncio.run(watch()).status == "complete":

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import hashlib
+import logging
 import shutil
 import sys
 from pathlib import Path
@@ -109,6 +110,7 @@ class Worker:
 
 async def _run(config: Path | None, *, once: bool) -> None:
     cfg = load_config(config)
+    logging.basicConfig(filename=paths.log_file("commit-watch-worker"))
     async with cfg.bus.connect() as bus:
         worker = Worker(cfg, bus)
         print("Waiting for a job", flush=True)
