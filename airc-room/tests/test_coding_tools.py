@@ -44,4 +44,4 @@ async def test_no_tools_are_set_on_home_or_above_it(bare, tmp_path, monkeypatch,
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     assert await init_config(bare, tmp_path / place, monkeypatch) == {}
-    assert "tool_groups" not in (bare.home / "agents/coder/agent.toml").read_text()
+    assert "active" not in (bare.home / "agents/coder/agent.toml").read_text()
