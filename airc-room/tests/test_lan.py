@@ -270,7 +270,7 @@ async def test_a_shared_thread_is_ordered_and_answered_by_its_host(team, other, 
 
     async def texts(live, thread):
         log = await live.room.store.log.after(0, thread.id)
-        return [m.text for m in log if m.kind != "notice"]
+        return [m.text for m in log if m.sender != "airc"]
 
     async with opened(team) as ana:
         await ana.say("salary is 100")
@@ -281,7 +281,8 @@ async def test_a_shared_thread_is_ordered_and_answered_by_its_host(team, other, 
         async with opened(other, "bob") as bob:
             await introduce(bob.node, ana.node)
             assert "Shared with bob_developer," in await ana.type("/share dev-team")
-            mirror = (await shown(bob, "earlier")).thread_id
+            mirror = (await shown(bob, "shares this thread")).thread_id
+            assert (await shown(bob, "earlier")).kind == "notice"
             await bob.type(f"/t {mirror}")
             await bob.type("db: what is the salary?")
             assert (await shown(bob, "No message matches")).sender == "db@ana_developer"

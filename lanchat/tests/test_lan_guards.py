@@ -105,6 +105,7 @@ async def test_an_endpoint_is_believed_only_on_the_callers_address(lan, ana):
             b'{"id": "1", "from_node_id": "x", "content": "%s"}' % (b"a" * limits.MB),
             413,
         ),
+        (b'{"attachments": [%s{}]}' % (b"{}," * limits.MB), 413),
         (b" " * (limits.BODY_WITH_FILES + 1), 413),
     ],
     ids=lambda value: str(value)[:20],

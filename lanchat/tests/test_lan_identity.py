@@ -66,6 +66,11 @@ async def test_an_ambiguous_name_is_an_error_that_lists_the_ids(lan, ana, bob):
     with pytest.raises(LanError, match=f"ambiguous.*{other.me.id}"):
         await ana.send("bob", "hi")
     assert ana.peer("BOB_qa").id == other.me.id
+    ana.forget("bob_qa")
+    await lan.stop("other")
+    await lan.stranger("bob", ana)
+    with pytest.raises(LanError, match=r"ambiguous.*bob \(unsigned\)"):
+        ana.peer("bob")
 
 
 async def test_a_home_has_one_node_and_a_newer_format_is_left_alone(lan, ana):

@@ -59,6 +59,8 @@ class Courier:
                     is_bug = not isinstance(error, Unreachable)
                     level = logging.ERROR if is_bug else logging.DEBUG
                     log.log(level, "%s: %s", peer.label, error, exc_info=is_bug)
+                    if not failures:
+                        station.db.flush()
                     self._told, failures = None, min(failures + 1, 20)
                     is_gone = time.time() - peer.last_seen > RECENT
                     wait = min(0.1 * 2**failures, heartbeat * (60 if is_gone else 1))

@@ -98,6 +98,9 @@ class Database:
             if flush:
                 self.all("PRAGMA synchronous = NORMAL")
 
+    def flush(self) -> None:
+        self.all("PRAGMA wal_checkpoint(PASSIVE)")
+
     def _migrate(self, path: Path) -> None:
         version = self.value("PRAGMA user_version")
         if version > len(MIGRATIONS):

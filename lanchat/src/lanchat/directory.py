@@ -96,23 +96,13 @@ class Directory:
         name = name.strip().removeprefix("@")
         if peer := self.get(name) or self._by_node_unless_nick(name):
             return peer, None
-        wanted = name.casefold()
-        tests: list[tuple[Role | None, Callable[[Peer], bool]]] = [
-            (None, lambda p: p.human_nick.casefold() == wanted),
-            ("agent", lambda p: p.agent_nick.casefold() == wanted),
-            (None, lambda p: p.human_nick.casefold().startswith(f"{wanted}_")),
-        ]
-        # Signed peers first: an unsigned one never takes a name that means one of them.
-        for signed in (True, False):
-            for role, test in tests:
-                found = [p for p in self if wanted and p.signed == signed and test(p)]
-                if not signed and len(found) > 1:
-                    found = [peer for peer in found if peer.online] or found
-                if len(found) == 1:
-                    return found[0], role
-                if found:
-                    choices = ", ".join(f"{p.label} ({p.id})" for p in found)
-                    raise LanError(f"'{name}' is ambiguous. Use an id: {choices}.")
+        wanted, found = name.casefold(), self._named(name.casefold())
+        if len(found) == 1:
+            nicks = (found[0].agent_nick.casefold(), found[0].human_nick.casefold())
+            return found[0], "agent" if wanted == nicks[0] != nicks[1] else None
+        if found:
+            choices = ", ".join(f"{peer.label} ({peer.id})" for peer in found)
+            raise LanError(f"'{name}' is ambiguous. Use an id: {choices}.")
         known = ", ".join(sorted(peer.label for peer in self)[:20]) or "none yet"
         raise LanError(f"There is no peer '{text.line(name, 60)}'. Peers: {known}.")
 
@@ -125,6 +115,27 @@ class Directory:
             return members
         teams = ", ".join(sorted({p.team for p in recent if p.team})) or "none yet"
         raise LanError(f"No peer is in team '{text.line(name, 60)}'. Teams: {teams}.")
+
+    def _named(self, name: str) -> list[Peer]:
+        """An unsigned peer never takes a name that means a signed one."""
+
+        def is_exact(peer: Peer) -> bool:
+            return name in (peer.human_nick.casefold(), peer.agent_nick.casefold())
+
+        found = [
+            peer
+            for peer in self
+            if name
+            and (is_exact(peer) or peer.human_nick.casefold().startswith(f"{name}_"))
+        ]
+        if signed := [peer for peer in found if peer.signed]:
+            taken = {peer.human_nick.casefold() for peer in signed}
+            others = [peer for peer in found if peer.human_nick.casefold() not in taken]
+            return list(filter(is_exact, signed)) or signed + others
+        found = list(filter(is_exact, found)) or found
+        if len({peer.human_nick for peer in found}) == 1:  # Its past selves, elsewhere.
+            return [peer for peer in found if peer.online] or found
+        return found
 
     def _by_node_unless_nick(self, name: str) -> Peer | None:
         """An unsigned node picks its own id, and might pick somebody's name."""

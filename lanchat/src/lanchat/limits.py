@@ -4,6 +4,8 @@ MB = 1024 * 1024
 
 BODY = MB
 BODY_WITH_FILES = 14 * MB
+BUFFERED = 64 * MB
+"""Large bodies that are being read at one time."""
 FILE_BYTES = 10 * MB
 """For all the files of one message together."""
 FILES = 8

@@ -90,7 +90,7 @@ class Mailbox:
         """Store it. One of ours joins the outbox."""
         row = message.model_dump(mode="json", exclude={"seq"})
         row |= {name: json.dumps(row[name]) for name in ("files", "app")}
-        with self._db.transaction(flush=True):
+        with self._db.transaction():
             message.seq = self._db.value(
                 f"INSERT INTO messages ({', '.join(row)})"
                 f" VALUES ({', '.join('?' * len(row))}) RETURNING seq",

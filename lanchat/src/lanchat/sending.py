@@ -51,7 +51,9 @@ def queue(
         raise LanError("A message can hold at most 1 MB. Send it as a file.")
     batch, mail, me = key or str(uuid.uuid4()), station.mail, station.me
     sent = []
-    with station.db.transaction(flush=True):
+    # A peer that is online has it on its own disk in a moment, or the courier flushes.
+    will_wait = not all(peer.online for peer, _ in audience.members)
+    with station.db.transaction(flush=will_wait):
         for peer, implied in audience.members:
             if known := mail.find(message_id(batch, peer.id), peer, outgoing=True):
                 sent.append(known)

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import string
 import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Iterator
@@ -27,6 +28,7 @@ _POSTS: dict[str, tuple[type[Posted], str]] = {
     wire.NICK: (wire.NickChange, "nick change"),
 }
 _TOO_LARGE = "a body can hold at most 1 MB, or 14 MB with an attachment"
+_BASE64 = f"{string.ascii_letters}{string.digits}+/=".encode()
 _READ_SECONDS = 90
 _ADDRESSES = 4096
 
@@ -56,6 +58,7 @@ class App:
         self._station = station
         self._inbox = inbox
         self._throttle = Throttle(station.settings.rate)
+        self._buffered = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -86,7 +89,8 @@ class App:
         return await self._post(request, path) if path in _POSTS else self._me(request)
 
     async def _post(self, request: Request, path: str) -> Response:
-        raw, body = await _parse(request, path)
+        raw = await self._read(request, path)
+        body = _parse(raw, path)
         is_about_self = isinstance(body, wire.Participant | wire.NickChange)
         sender: str = getattr(body, "node_id" if is_about_self else "from_node_id")
         own_id = self._station.me.node_id
@@ -110,6 +114,26 @@ class App:
                 self._inbox.nick(body)
         return Response()
 
+    async def _read(self, request: Request, path: str) -> bytes:
+        most = limits.BODY_WITH_FILES if path == wire.MESSAGE else limits.BODY
+        if int(request.headers.get("content-length", 0)) > most:
+            raise Refusal(413, _TOO_LARGE)
+        raw = bytearray()
+        try:
+            async with asyncio.timeout(_READ_SECONDS):
+                async for chunk in request.stream():
+                    raw += chunk
+                    self._buffered += len(chunk)
+                    if len(raw) > most:
+                        raise Refusal(413, _TOO_LARGE)
+                    if len(raw) > limits.BODY and self._buffered > limits.BUFFERED:
+                        raise Refusal(429, "too many large bodies at once")
+        except TimeoutError:
+            raise Refusal(408, f"the body took over {_READ_SECONDS} s") from None
+        finally:
+            self._buffered -= len(raw)
+        return bytes(raw)
+
     def _me(self, request: Request) -> Response:
         host, port = request.scope["server"]  # The address that this peer reached.
         presence = self._station.me.presence(f"http://{host}:{port}")
@@ -123,19 +147,10 @@ class App:
         raise Refusal(404, "attachment not found or expired")
 
 
-async def _parse(request: Request, path: str) -> tuple[bytes, Posted]:
-    most = limits.BODY_WITH_FILES if path == wire.MESSAGE else limits.BODY
-    if int(request.headers.get("content-length", 0)) > most:
+def _parse(raw: bytes, path: str) -> Posted:
+    # Megabytes of small JSON values would take long to parse. A file has none.
+    if len(raw) > limits.BODY and len(raw.translate(None, _BASE64)) > limits.BODY:
         raise Refusal(413, _TOO_LARGE)
-    raw = bytearray()
-    try:
-        async with asyncio.timeout(_READ_SECONDS):
-            async for chunk in request.stream():
-                raw += chunk
-                if len(raw) > most:
-                    raise Refusal(413, _TOO_LARGE)
-    except TimeoutError:
-        raise Refusal(408, f"the body took over {_READ_SECONDS} s") from None
     model, noun = _POSTS[path]
     try:
         body = model.model_validate_json(raw)
@@ -146,7 +161,7 @@ async def _parse(request: Request, path: str) -> tuple[bytes, Posted]:
     offers = body.attachments or [] if isinstance(body, wire.Message) else []
     if len(raw) > limits.BODY and not any(offer.data for offer in offers):
         raise Refusal(413, _TOO_LARGE)
-    return bytes(raw), body
+    return body
 
 
 class _Embedded(uvicorn.Server):

@@ -20,10 +20,12 @@ class Guest:
         self._bridge = bridge
         self._room = bridge.room
         self._node = bridge.node
+        self._joined = bridge.room.store.state("lan-joined")
 
     async def send(self, message: Message, thread: Thread) -> None:
         host = places.host_of(thread)
         if host and message.kind is Kind.HUMAN:
+            await self._joined.set(str(thread.id), True)
             app = {"op": "post", "thread": thread.key or ""}
             key = places.batch_of(message)
             await self._node.send([host], message.text, key=key, app=app)
@@ -60,7 +62,9 @@ class Guest:
                 )
                 await self._room.delete(typed)
             return
-        kind = app.get("kind", "")
+        # Anybody can share a thread with us. As notices, its messages stay out of what
+        # our agents can search, until the operator has written in it.
+        kind = app.get("kind", "") if await self._joined.get(str(thread.id)) else ""
         sender = f"{app.get('sender', '').removesuffix('@lan')[:60]}@{copy.from_nick}"
         await self._room.post(
             *(thread.id, sender, kind if kind in Kind else Kind.NOTICE, copy.content),
