@@ -1,0 +1,42 @@
+import pytest
+
+from airc_room.markup import to_html
+
+
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        ("**a** ~~b~~ `<c>`", "<strong>a</strong> <s>b</s> <code>&lt;c&gt;</code>"),
+        ("<script>x()</script>", "&lt;script&gt;x()&lt;/script&gt;"),
+        ("one\ntwo", "one<br />\ntwo"),
+        ("![cat](https://a.test/c.png)", '<a href="https://a.test/c.png">cat</a>'),
+        ("[![c](http://a.test/c)](http://b.test)", '<a href="http://b.test">c</a>'),
+        ("[me](mailto:a@b.test)", '<a href="mailto:a@b.test">me</a>'),
+        ("at https://a.test.", 'at <a href="https://a.test">https://a.test</a>.'),
+        ("main.py", "main.py"),
+    ],
+)
+def test_markdown_becomes_safe_html(text, html):
+    assert to_html(text) == f"<p>{html}</p>\n"
+
+
+@pytest.mark.parametrize(
+    "url", ["javascript:x()", "JaVa&#115;cript:x", "data:image/png;base64,A", "/api"]
+)
+def test_other_kinds_of_link_stay_text(url):
+    html = to_html(f"[a]({url}) ![b]({url}) <{url}> [c]\n\n[c]: {url}")
+    assert "<a" not in html
+    assert "<img" not in html
+
+
+def test_a_table_is_aligned_without_styles():
+    assert '<td align="right">1</td>' in to_html("| n |\n|--:|\n| 1 |")
+
+
+def test_code_is_highlighted_only_where_the_callback_knows_how():
+    def highlight(code, language):
+        return f"<b>{len(code)}</b>" if language == "py" else ""
+
+    html = to_html("```py\nx\n```\n```c\n<y>\n```", highlight)
+    assert '<code class="language-py"><b>2</b></code>' in html
+    assert "&lt;y&gt;" in html
