@@ -157,6 +157,9 @@ async def test_the_operator_writes_from_commands_and_threads(team, nodes, tmp_pa
         path = await ana.lan.file(await shown(ana, "/received/"))
         assert path.read_text() == "notes"
         assert LanChanged() in ana.events
+        await nodes.stop("bob")
+        await ana.type("five")
+        await shown(ana, "will be delivered when bob_developer is back")
 
 
 async def test_a_peers_turn_stays_in_its_conversation(team, nodes):
@@ -305,3 +308,24 @@ async def test_a_shared_thread_is_ordered_and_answered_by_its_host(team, other, 
             leaked = {"salary is 100", "private again"}
             assert not leaked & {m.content for m in bob.node.history("app", 100)}
     assert (len(team.requests("db")), other.model.requests) == (2, [])
+
+
+async def test_a_guests_line_moves_to_where_the_host_put_it(team, nodes):
+    async with opened(team) as ana:
+        host = await nodes.start("bob", ana.node)
+        await host.send("ana", "", app={"op": "open", "thread": "t", "title": "plan"})
+        await ana.type(f"/t {(await shown(ana, 'shares this')).thread_id}")
+        await ana.type("db: mine")
+        post = await eventually(
+            lambda: [m for m in host.history("app") if not m.outgoing]
+        )
+        for text, echo in [("db: theirs", ""), ("db: mine", post[0].id), ("end", "")]:
+            app = {"op": "mirror", "thread": "t", "kind": "human", "echo": echo}
+            await host.send("ana", text, app=app)
+        await shown(ana, "end")
+        await ana.said()
+        texts = [message.text for message in await ana.messages()]
+        assert (texts[1:], team.model.requests) == (
+            ["db: theirs", "db: mine", "end"],
+            [],
+        )

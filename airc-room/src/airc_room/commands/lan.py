@@ -140,7 +140,13 @@ async def _say(
         thread = caller.thread = await lan.thread(to)
         return f"Now in thread {thread.id}. What you type goes to {thread.title}."
     receipts = await lan.send(to, text, to_role=to_role, file=file)
-    return "; ".join(f"{receipt.peer}: {receipt.status}" for receipt in receipts)
+    told = "; ".join(f"{receipt.peer}: {receipt.status}" for receipt in receipts)
+    shown = (
+        await caller.room.store.log.get(receipts[0].message_id) if receipts else None
+    )
+    if shown and shown.thread_id != caller.thread.id:
+        return f"{told}. Answers come in {caller.prefix}t {shown.thread_id}."
+    return told
 
 
 def _split(argument: str) -> tuple[str, str]:

@@ -129,6 +129,10 @@ class Bridge:
             for peers, others, state in ((now, online, "on"), (online, now, "off")):
                 if names := [peers[peer] for peer in peers.keys() - others.keys()]:
                     self.room.report(f"Now {state}line: {', '.join(sorted(names))}.")
+            for peer_id in online.keys() - now.keys():
+                for message in self.node.history(f"dm:{peer_id}"):
+                    if message.status is lanchat.Status.QUEUED:
+                        await self.inbound.show_status(message)
             online = now
             self.room.emit(LanChanged())
             await changed.wait()

@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import json
 import re
+from typing import TYPE_CHECKING
 
 from langchain_core.tools import BaseTool
 
@@ -16,6 +17,9 @@ from airc_room.prompts import Prompts
 from airc_room.transports.base import serve
 from airc_room.transports.lan import places
 from airc_room.transports.lan.lan import Lan
+
+if TYPE_CHECKING:
+    from lanchat import Peer
 
 PLUGIN_API_VERSION = 1
 GROUP = "lanchat"
@@ -74,9 +78,19 @@ class LanCustoms:
             is_small and not re.search(CUE, trigger.text, re.IGNORECASE)
         ):
             return ""
-        from lanchat.tool import describe
-
         online = [peer for peer in bridge.node.peers() if peer.online][:_BRIEFED_PEERS]
-        rows = (json.dumps(describe(peer), ensure_ascii=False) for peer in online)
-        peers = transcript.quote("\n".join(rows)) or "(none)"
+        peers = transcript.quote("\n".join(map(_describe, online))) or "(nobody)"
         return Prompts({}).render("lan_peers", peers=peers)
+
+
+def _describe(peer: "Peer") -> str:
+    """A sentence, since a small model misreads JSON. The peer's words are quoted."""
+    facts = {
+        "team": peer.team,
+        "role": peer.role,
+        "workspace": peer.workspace,
+        "languages": ", ".join(peer.languages),
+    }
+    told = [f"{k} {json.dumps(v, ensure_ascii=False)}" for k, v in facts.items() if v]
+    state = "busy" if peer.agent_busy else "ready"
+    return ", ".join([f'- "{peer.label}" is online and {state}', *told])

@@ -78,7 +78,7 @@ class Inbound:
         if message.outgoing:
             if not message.app:
                 await self.show_sent(message)
-            await self._show_status(message)
+            await self.show_status(message)
         elif message.app:
             is_guests = message.app.get("op") == "post"
             await (self._bridge.host if is_guests else self._bridge.guest).take(message)
@@ -99,7 +99,7 @@ class Inbound:
             key = places.key_of(step, message)
             await self._room.post(thread.id, sender, Kind.NOTICE, text, key=key)
 
-    async def _show_status(self, sent: lanchat.Message) -> None:
+    async def show_status(self, sent: lanchat.Message) -> None:
         """Only what would otherwise leave the sender waiting without a word."""
         peer, label = self._node.known(sent.peer), self._bridge.label(sent.peer)
         is_stuck = sent.status is Status.QUEUED and peer and not peer.online
