@@ -7,8 +7,9 @@ alone: stored history changes only when a summary has been made.
 
 import logging
 from collections.abc import Sequence
+from itertools import accumulate
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
 from airc_core.agent.conversation import Entry
 from airc_core.agent.run import CallModel, Middleware, Request, Response, Run, run_of
@@ -94,29 +95,24 @@ def _used(run: Run) -> int:
 
 def _cuts(entries: Sequence[Entry]) -> list[int]:
     """Where entries can be parted without parting a call from its result."""
-    return [n for n, e in enumerate(entries) if not isinstance(e.message, ToolMessage)]
+    return [n for n, e in enumerate(entries) if e.message.type != "tool"]
 
 
 def _tail_start(entries: Sequence[Entry], budget: int) -> int:
     """The start of the longest tail within `budget`, else of the shortest."""
-    start, used = len(entries), 0
-    for cut in reversed(_cuts(entries)):
-        used += sum(entry.tokens for entry in entries[cut:start])
-        if used > budget and start < len(entries):
-            break
-        start = cut
-    return start
+    cuts, before = _cuts(entries), _tokens_before(entries)
+    fitting = (cut for cut in cuts if before[-1] - before[cut] <= budget)
+    return next(fitting, cuts[-1] if cuts else len(entries))
 
 
 def _head_end(entries: Sequence[Entry], budget: int) -> int:
     """The end of the longest head within `budget`, else of the shortest."""
-    end, used = 0, 0
-    for cut in [*_cuts(entries)[1:], len(entries)]:
-        used += sum(entry.tokens for entry in entries[end:cut])
-        if used > budget and end:
-            break
-        end = cut
-    return end
+    cuts, before = [*_cuts(entries)[1:], len(entries)], _tokens_before(entries)
+    return max((cut for cut in cuts if before[cut] <= budget), default=cuts[0])
+
+
+def _tokens_before(entries: Sequence[Entry]) -> list[int]:
+    return list(accumulate((entry.tokens for entry in entries), initial=0))
 
 
 def _line(message: AnyMessage) -> str:

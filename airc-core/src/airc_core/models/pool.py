@@ -3,11 +3,12 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from typing import Any
 
 import tenacity
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig
 from pydantic import BaseModel, ValidationError
 
 from airc_core.config import CommonConfig
@@ -80,13 +81,7 @@ class ModelPool:
         self, schema: type[T], model: Model, account: Account, system: str, text: str
     ) -> T:
         """One question, answered in the shape of `schema`."""
-        native = (model.chat.profile or {}).get("structured_output")
-        # Given the class itself, a client raises on junk before usage can be booked.
-        chain = model.chat.with_structured_output(
-            schema.model_json_schema(),
-            include_raw=True,
-            **({"method": "json_schema"} if native else {}),
-        )
+        chain = _structured(model, schema)
         messages = [SystemMessage(system), HumanMessage(text)]
         result: dict[str, Any] = {}
 
@@ -177,6 +172,17 @@ class ModelPool:
         if provider == "ollama":
             return await asyncio.to_thread(providers.ollama, name, window)
         return await asyncio.to_thread(providers.hosted, provider, name, key, window)
+
+
+@lru_cache(32)
+def _structured(model: Model, schema: type[BaseModel]) -> Runnable[Any, Any]:
+    native = (model.chat.profile or {}).get("structured_output")
+    # Given the class itself, a client raises on junk before usage can be booked.
+    return model.chat.with_structured_output(
+        schema.model_json_schema(),
+        include_raw=True,
+        **({"method": "json_schema"} if native else {}),
+    )
 
 
 def _is_worth_retrying(error: BaseException) -> bool:

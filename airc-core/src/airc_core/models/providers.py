@@ -8,6 +8,7 @@ from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
 
 from airc_core.embedded.process import Endpoint
+from airc_core.models.direct import SendHistoryDirectly
 
 _UNKNOWN_WINDOW = 32_000
 _OLLAMA_WINDOW = 16_384
@@ -66,7 +67,8 @@ def compatible(
         use_responses_api=False,
         **{"timeout": _SILENCE_SECONDS} | options,
     )
-    return Model(model_id, chat, window or _UNKNOWN_WINDOW)
+    direct = SendHistoryDirectly(options.get("extra_body", {}))
+    return Model(model_id, chat, window or _UNKNOWN_WINDOW, [direct])
 
 
 def embedded(model_id: str, endpoint: Endpoint) -> Model:

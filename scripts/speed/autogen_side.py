@@ -1,0 +1,40 @@
+"""Prints the CPU seconds of each exchange in AutoGen. exchange.py runs it."""
+
+import asyncio
+import json
+import os
+import sys
+import tempfile
+import time
+
+from autogen_agentchat.agents import AssistantAgent
+from autogen_agentchat.teams import SelectorGroupChat
+from autogen_ext.models.openai import OpenAIChatCompletionClient
+from workload import EXPERTS, prose
+
+
+async def main(url: str, turns: int) -> None:
+    abilities = ("vision", "function_calling", "json_output", "structured_output")
+    client = OpenAIChatCompletionClient(
+        model="scripted",
+        base_url=url,
+        api_key="none",
+        model_info=dict.fromkeys(abilities, False) | {"family": "unknown"},
+    )
+    agents = [AssistantAgent(h, client, description=d) for h, d in EXPERTS.items()]
+    team = SelectorGroupChat(agents, client, max_turns=1, allow_repeated_speaker=True)
+    seconds = []
+    with tempfile.TemporaryFile("w") as state:
+        for _ in range(turns):
+            text, start = prose(200), time.process_time()
+            result = await team.run(task=text)
+            state.seek(0)
+            state.write(json.dumps(await team.save_state(), default=str))
+            state.flush()
+            os.fsync(state.fileno())
+            seconds.append(time.process_time() - start)
+            assert len(result.messages[-1].content) == 400
+    print(json.dumps(seconds))
+
+
+asyncio.run(main(sys.argv[1], int(sys.argv[2])))
