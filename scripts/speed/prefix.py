@@ -19,7 +19,7 @@ async def main() -> None:
     for name, who in {"the persona": "perf", "the coordinator": "Verdict"}.items():
         bodies = [request.body for request in room.requests(who)]
         prompts = [json.dumps([b.get("tools"), b["messages"]]) for b in bodies]
-        repeated = sum(len(commonprefix(pair)) for pair in pairwise(prompts))
+        repeated = sum(len(commonprefix(pair)) for pair in pairwise(prompts))  # noqa: RUF071
         sent = sum(map(len, prompts))
         print(f"{name}: {repeated / sent:.1%} of {sent:,} bytes")
 
