@@ -190,6 +190,30 @@ class History:
         )
         self.revision += 1
 
+    async def drop_through(self, tx: Transaction, sources: Sequence[str]) -> None:
+        """Delete each conversation up to its last entry that came from `sources`."""
+        cuts = await tx.all(
+            "SELECT conversation, max(id) FROM entries WHERE id IN (SELECT entry FROM"
+            " entry_sources WHERE source IN (SELECT value FROM json_each(?)))"
+            # A recent tool result may quote something old.
+            " AND json_extract(body, '$.type') != 'tool' GROUP BY conversation",
+            json.dumps(list(sources)),
+        )
+        for cut in cuts:
+            await tx.all("DELETE FROM entries WHERE conversation = ? AND id <= ?", *cut)
+            sql = "DELETE FROM tool_calls WHERE conversation = ? AND request <= ?"
+            await tx.all(sql, *cut)
+            await tx.all(
+                "UPDATE conversations SET summary = '' WHERE id = ? AND folded <= ?",
+                *cut,
+            )
+        await tx.all(
+            "DELETE FROM entry_sources"
+            " WHERE source IN (SELECT value FROM json_each(?))",
+            json.dumps(list(sources)),
+        )
+        self.revision += 1
+
 
 async def _head(tx: Transaction, thread: str, agent: str) -> Head:
     columns = "id, turn, seen, summary, folded"

@@ -6,6 +6,7 @@ It is imported in the background, after the prompt already takes input.
 import asyncio
 from contextlib import aclosing
 
+from airc_core.agent.tuning import tune_process
 from airc_core.models.choice import choose
 from airc_core.models.pool import ModelPool
 from airc_core.supervision import supervise
@@ -40,6 +41,7 @@ def build_toolset(setup: Setup, room: Room) -> Toolset:
 
 async def run_engine(setup: Setup, room: Room, *, warm: bool, watch: bool) -> None:
     """Route and answer until cancelled. `warm` gets the models ready at once."""
+    tune_process()
     config, plugins = setup.config, setup.plugins
     limits = config.airc.orchestrator
     choice = await asyncio.to_thread(choose, config)

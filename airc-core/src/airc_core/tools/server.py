@@ -67,6 +67,10 @@ class Server:
             raise ToolException(_text(result))
         return _text(result)
 
+    @property
+    def is_up(self) -> bool:
+        return self._up.is_set()
+
     def _break(self, why: str) -> None:
         self._client = None
         self._up.clear()

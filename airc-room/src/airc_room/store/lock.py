@@ -14,6 +14,15 @@ from airc_core import SetupError
 _WAIT_SECONDS = 0.5
 
 
+def is_locked(db: Path) -> bool:
+    """Whether a room is running on it."""
+    try:
+        with FileLock(f"{db.resolve()}.lock", timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
 @contextmanager
 def room_lock(db: Path) -> Iterator[None]:
     db = db.resolve()

@@ -114,7 +114,7 @@ class Gate:
             return _quiet("the reply is in no other agent's field", is_sure=True)
         if best in spoke or scene.turns > len(spoke) or scene.turns >= self._budget:
             return _quiet("the agents have had their say")
-        if fits[best] < _FITS_WELL or fits[best] <= fits.get(scene.last.sender, 0):
+        if fits[best] < _FITS_WELL or fits.get(scene.last.sender, 0) >= _FITS_WELL:
             return _quiet(f"{best} is unlikely to add anything")
         return _speak(best, f"the reply moved into {best}'s field")
 

@@ -1,0 +1,1 @@
+"""Looking after a room from outside it: checks, pruning and backups."""
