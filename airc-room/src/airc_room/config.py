@@ -14,6 +14,7 @@ from airc_room.routing.config import OrchestratorConfig
 from airc_room.subscribers.config import BusConfig, FeedConfig
 from airc_room.timers.config import TimersConfig
 from airc_room.transports.lan.config import LanConfig
+from airc_room.transports.matrix.config import MatrixConfig
 
 __all__ = ["Config", "load_config"]
 
@@ -45,6 +46,7 @@ class RoomConfig(Section):
 class Config(CommonConfig):
     approvals: ApprovalsConfig = ApprovalsConfig()
     transport: TransportConfig = TransportConfig()
+    matrix: MatrixConfig = MatrixConfig()
     lanchat: LanConfig = LanConfig()
     bus: BusConfig = BusConfig()
     airc: RoomConfig = RoomConfig()

@@ -23,6 +23,7 @@ SUBCOMMANDS = {
     "usage": "show tokens and dollars spent",
     "route": "route test cases, to see who would answer",
     "tools": "list the tools, and who may use each",
+    "matrix": "log the bot in to a Matrix homeserver",
 }
 
 

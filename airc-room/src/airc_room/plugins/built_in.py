@@ -2,6 +2,7 @@
 
 TRANSPORTS: dict[str, str] = {
     "lan": "airc_room.transports.lan.transport",
+    "matrix": "airc_room.transports.matrix.transport",
 }
 """`[transport] kind` -> module. All its hooks apply while that kind is on."""
 

@@ -4,6 +4,7 @@ from airc_core.history import CREATE_HISTORY
 from airc_core.ledger import CREATE_LEDGER
 from airc_room.store.approvals import CREATE_APPROVALS
 from airc_room.store.intake import CREATE_INTAKE
+from airc_room.store.matrix import CREATE_MATRIX
 from airc_room.store.timers import CREATE_TIMERS
 
 CREATE_LOG = """
@@ -91,4 +92,5 @@ MIGRATIONS = [
     CREATE_APPROVALS,
     CREATE_INTAKE,
     CREATE_TIMERS,
+    CREATE_MATRIX,
 ]

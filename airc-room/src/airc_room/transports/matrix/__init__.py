@@ -1,0 +1,1 @@
+"""Matrix as a transport. matrix-nio is imported only once Matrix is on."""

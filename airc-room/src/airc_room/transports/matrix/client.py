@@ -1,0 +1,179 @@
+"""matrix-nio's client, made to wait out outages and to raise its errors."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Awaitable
+from contextlib import suppress
+from http import HTTPStatus
+from typing import Any
+
+import nio
+from aiohttp import ClientError, ClientResponse
+from nio.store import SqliteStore
+
+from airc_core.errors import AircError, describe
+from airc_core.supervision import Report
+
+log = logging.getLogger(__name__)
+
+type Json = dict[str, Any]
+
+_FIRST_DELAY = 0.25
+_LONGEST_DELAY = 30.0
+_LONGEST_REQUEST = 300
+_ASKS_ANOTHER_SERVER = re.compile(r"/_matrix/client/v\d/(join|directory|media)/")
+_SEND_TRIES = 3
+
+# nio's warnings quote events, decrypted ones too, which a redaction could not reach.
+logging.getLogger("nio").setLevel(logging.CRITICAL)
+
+
+class RefusedError(AircError):
+    """The homeserver understood a request, and said no."""
+
+    def __init__(self, text: str, code: str) -> None:
+        super().__init__(text)
+        self.code = code
+
+
+class TokenError(AircError):
+    """The token is of no use, and trying again won't change that."""
+
+
+class Client(nio.AsyncClient):  # type: ignore[misc]
+    def __init__(self, homeserver: str, report: Report | None = None) -> None:
+        """With `report`, requests wait for as long as the homeserver is away."""
+        config = nio.AsyncClientConfig(
+            store=SqliteStore, max_timeouts=0, max_limit_exceeded=0
+        )
+        super().__init__(homeserver, config=config)
+        self.access_token: str = ""
+        self.can_encrypt = False
+        self._report = report
+        self._is_down = False
+        self._sending = asyncio.Lock()
+
+    async def aclose(self) -> None:
+        await self.close()
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        data: Any = None,
+        headers: dict[str, str] | None = None,
+        trace_context: Any = None,
+        timeout: float | None = None,
+    ) -> ClientResponse:
+        """Every request passes here.
+
+        Retrying any higher would not do: nio counts a room key as shared even if
+        the request that carried it failed, and nobody could read what follows.
+        """
+        if "/keys/upload" in path:
+            self.olm.save_account()  # or a crash now would lose their private halves
+        timeout = timeout or (_LONGEST_REQUEST if self._report else 15)
+        delay = _FIRST_DELAY
+        while True:
+            try:
+                response: ClientResponse = await super().send(
+                    method, path, data, headers, trace_context, timeout
+                )
+                if not (response.ok and "/media/download/" in path):
+                    await response.read()
+            except (ClientError, TimeoutError) as error:
+                self._note_outage(describe(error))
+            else:
+                if response.status == HTTPStatus.TOO_MANY_REQUESTS and self._report:
+                    await asyncio.sleep(await self._wait_asked(response))
+                    continue
+                is_failure = response.status >= 500 or response.status == 408
+                if not is_failure or _ASKS_ANOTHER_SERVER.match(path):
+                    self._note_answer()
+                    return response
+                self._note_outage(f"HTTP {response.status}")
+            await asyncio.sleep(delay)
+            delay = min(delay * 2, _LONGEST_DELAY)
+
+    async def ask(self, request: Awaitable[Any]) -> Any:
+        """The answer to one of nio's calls, which return their errors as values."""
+        token = self.access_token
+        answer = await request
+        if not isinstance(answer, nio.ErrorResponse):
+            return answer
+        # nio drops an expired token, and would then fail other calls in its own way.
+        self.access_token = token
+        status = answer.transport_response.status
+        if answer.status_code in ("M_UNKNOWN_TOKEN", "M_MISSING_TOKEN"):
+            raise TokenError(answer.message.rstrip("."))
+        if answer.status_code or status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            raise RefusedError(answer.message.rstrip("."), answer.status_code or "")
+        raise AircError(
+            f"{self.homeserver} did not answer as a Matrix homeserver does"
+            f" (HTTP {status}). Check [matrix] homeserver."
+        )
+
+    async def call(self, method: str, path: str, body: Json | None = None) -> Any:
+        """A request that nio has no fitting call for. Returns the response."""
+        headers = {"Authorization": f"Bearer {self.access_token}"}
+        data = None if body is None else nio.Api.to_json(body)
+        return await self.send(method, f"/_matrix/client/{path}", data, headers)
+
+    async def post(self, room_id: str, content: Json, txn: str) -> str:
+        """Send a message, encrypted if the room is. Returns its event id."""
+        async with self._sending:
+            for _ in range(_SEND_TRIES):
+                if room_id not in self.rooms:
+                    raise RefusedError("The bot is not in the room", "M_FORBIDDEN")
+                if self.rooms[room_id].encrypted:
+                    await self._prepare_to_encrypt(room_id)
+                # Somebody may come or go while the room's key is being shared.
+                with suppress(nio.GroupEncryptionError):
+                    request = self.room_send(
+                        room_id, "m.room.message", content, txn, True
+                    )
+                    return str((await self.ask(request)).event_id)
+        raise AircError(f"The key of {room_id} could not be shared.")
+
+    async def tend_keys(self) -> None:
+        """What encryption needs done after each sync."""
+        if not self.can_encrypt:
+            return
+        try:
+            if self.should_upload_keys:
+                await self.ask(self.keys_upload())
+            if self.should_query_keys:
+                await self.ask(self.keys_query())
+            if self.should_claim_keys:
+                await self.ask(self.keys_claim(self.get_users_for_key_claiming()))
+            await self.send_to_device_messages()
+        except RefusedError as error:
+            log.warning("The homeserver refused a request about keys: %s", error)
+
+    async def _prepare_to_encrypt(self, room_id: str) -> None:
+        if not self.can_encrypt:
+            raise RefusedError("airc has no keys for this device", "M_FORBIDDEN")
+        self.sharing_session.pop(room_id, None)  # left by a send that failed
+        if self.should_query_keys:
+            await self.ask(self.keys_query())
+
+    async def _wait_asked(self, response: ClientResponse) -> float:
+        wait = (await self.parse_body(response)).get("retry_after_ms")
+        if isinstance(wait, int):
+            return wait / 1000
+        header = response.headers.get("Retry-After", "")
+        return int(header) if header.isdecimal() else 5
+
+    def _note_outage(self, why: str) -> None:
+        problem = f"The Matrix homeserver {self.homeserver} can't be reached ({why})."
+        if self._report is None:
+            raise AircError(f"{problem} Check its address, and that it runs.")
+        if not self._is_down:
+            self._report(f"{problem} airc keeps trying.")
+        self._is_down = True
+
+    def _note_answer(self) -> None:
+        if self._is_down and self._report:
+            self._report("The Matrix homeserver answers again.")
+        self._is_down = False

@@ -1,0 +1,85 @@
+"""Reads the rooms' events in order, from the stored sync position."""
+
+from collections.abc import AsyncIterator, Container
+from typing import Any
+
+from nio import MessageDirection
+
+from airc_room.transports.matrix.client import Json, RefusedError
+from airc_room.transports.matrix.inbox import Inbox
+from airc_room.transports.matrix.link import Link
+
+_POLL_MS = 30_000
+_PAGE = 100
+_NONE: Json = {"types": []}
+_FILTER = {
+    "presence": _NONE,
+    "account_data": _NONE,
+    "room": {"timeline": {"limit": 20}, "ephemeral": _NONE, "account_data": _NONE},
+}
+
+
+class Timeline:
+    def __init__(self, link: Link, inbox: Inbox) -> None:
+        self._link = link
+        self._inbox = inbox
+
+    async def run(self) -> None:
+        link, client = self._link, self._link.client
+        key = f"position:{client.user_id}"
+        position = await link.state.get(key, {"since": None, "rooms": []})
+        since = position["since"]
+        # What a room held when it was first configured is history.
+        followed: Container[str] = [r for r in position["rooms"] if r in link.rooms]
+        current: set[str] = set()
+        is_first = True
+        while True:
+            sync = await self._sync(since, is_first=is_first)
+            link.synced.set()
+            await self._inbox.retry_locked()
+            for room_id, news in sync.rooms.join.items():
+                if room_id not in followed or not news.timeline.events:
+                    continue
+                if room_id in current and not news.timeline.limited:
+                    for event in news.timeline.events:
+                        await self._inbox.take(room_id, event.source)
+                else:
+                    async for source in self._between(room_id, since, sync.next_batch):
+                        await self._inbox.take(room_id, source)
+            since, followed, is_first = sync.next_batch, link.rooms, False
+            current = set(client.rooms)
+            rooms = list(link.rooms.ids.values())
+            await link.state.set(key, {"since": since, "rooms": rooms})
+            await self._inbox.checkpoint()
+            link.rooms.tell(client, link.login.remedy)
+            await link.rooms.join(client, sync.rooms.invite)
+
+    async def _sync(self, since: str | None, *, is_first: bool) -> Any:
+        client = self._link.client
+        wait = 0 if is_first else 1000 if self._inbox.awaits_keys else _POLL_MS
+        sync = await client.ask(client.sync(wait, _FILTER, since, is_first or None))
+        for room_id in sync.rooms.leave.keys() - sync.rooms.join.keys():
+            self._link.rooms.note_left(client, room_id)
+        if sync.device_key_count.signed_curve25519 == 0:
+            client.olm.uploaded_key_count = 0  # nio takes a count of 0 for no news
+        await client.tend_keys()
+        return sync
+
+    async def _between(self, room_id: str, start: str, end: str) -> AsyncIterator[Json]:
+        """A sync gives only the end of a long gap, and a new room's past as well."""
+        client = self._link.client
+        while True:
+            request = client.room_messages(
+                room_id, start, end, MessageDirection.front, _PAGE
+            )
+            try:
+                page = await client.ask(request)
+            except RefusedError as error:
+                if error.code == "M_FORBIDDEN":  # The bot has just been removed.
+                    return
+                raise
+            for event in page.chunk:
+                yield event.source
+            if page.end in (None, start):
+                return
+            start = page.end
