@@ -151,13 +151,19 @@ class History:
 
     async def tool_calls(self, thread: str, limit: int = 100) -> list[ToolRecord]:
         """The audit trail's newest calls in a thread, oldest first."""
+        return await self._calls("thread = ?", thread, limit)
+
+    async def calls_of(self, turn: str, limit: int = 100) -> list[ToolRecord]:
+        return await self._calls("t.turn = ?", turn, limit)
+
+    async def _calls(self, where: str, value: str, limit: int) -> list[ToolRecord]:
         rows = await self._db.all(
             "SELECT agent, t.turn, tool, args, approved_by, started, finished,"
             " json_extract(body, '$.content') AS result FROM tool_calls t"
             " JOIN conversations c ON c.id = t.conversation"
             " LEFT JOIN entries e ON e.id = t.result"
-            " WHERE thread = ? ORDER BY t.id DESC LIMIT ?",
-            *(thread, limit),
+            f" WHERE {where} ORDER BY t.id DESC LIMIT ?",
+            *(value, limit),
         )
         return [
             ToolRecord(**dict(row) | {"args": json.loads(row["args"])})

@@ -62,6 +62,17 @@ class Total:
     """Calls that `usd` leaves out, because their price is unknown."""
 
 
+@dataclass(frozen=True)
+class Spending:
+    """One agent's, on one day."""
+
+    day: str
+    agent: str
+    usd: float
+    tokens: int
+    unpriced: int
+
+
 class Ledger:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -86,6 +97,15 @@ class Ledger:
         midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0)
         sql = "SELECT total(usd) FROM model_calls WHERE ts >= ?"
         return float(await self._db.value(sql, midnight.timestamp()))
+
+    async def daily(self, since: float) -> list[Spending]:
+        rows = await self._db.all(
+            f"SELECT {_GROUPS['day']}, agent, total(usd),"
+            " sum(input_tokens + output_tokens), sum(usd IS NULL) FROM model_calls"
+            " WHERE ts >= ? GROUP BY 1, 2",
+            since,
+        )
+        return [Spending(*row) for row in rows]
 
     async def totals(self, by: Grouping, thread: str | None = None) -> list[Total]:
         rows = await self._db.all(

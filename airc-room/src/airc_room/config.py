@@ -15,6 +15,7 @@ from airc_room.subscribers.config import BusConfig, FeedConfig
 from airc_room.timers.config import TimersConfig
 from airc_room.transports.lan.config import LanConfig
 from airc_room.transports.matrix.config import MatrixConfig
+from airc_room.transports.web.config import WebConfig
 
 __all__ = ["Config", "load_config"]
 
@@ -47,6 +48,7 @@ class Config(CommonConfig):
     approvals: ApprovalsConfig = ApprovalsConfig()
     transport: TransportConfig = TransportConfig()
     matrix: MatrixConfig = MatrixConfig()
+    web: WebConfig = WebConfig()
     lanchat: LanConfig = LanConfig()
     bus: BusConfig = BusConfig()
     airc: RoomConfig = RoomConfig()

@@ -54,6 +54,11 @@ class Message:
         """Whether it is the outcome of a persona's turn."""
         return (self.key or "").startswith("reply:")
 
+    @property
+    def reply_to(self) -> int | None:
+        """The id of the message whose turn this is the outcome of."""
+        return int((self.key or "").split(":")[1]) if self.is_reply else None
+
     def summary(self) -> dict[str, int | str]:
         """The form that `--json` prints."""
         return {

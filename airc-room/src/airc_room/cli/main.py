@@ -23,6 +23,8 @@ SUBCOMMANDS = {
     "usage": "show tokens and dollars spent",
     "route": "route test cases, to see who would answer",
     "tools": "list the tools, and who may use each",
+    "token": "make, list and revoke tokens for the web page and the API",
+    "mcp": "let a coding agent join the running room, as an MCP server on stdio",
     "matrix": "log the bot in to a Matrix homeserver",
 }
 

@@ -3,6 +3,7 @@
 TRANSPORTS: dict[str, str] = {
     "lan": "airc_room.transports.lan.transport",
     "matrix": "airc_room.transports.matrix.transport",
+    "web": "airc_room.transports.web.transport",
 }
 """`[transport] kind` -> module. All its hooks apply while that kind is on."""
 

@@ -6,6 +6,7 @@ from airc_room.store.approvals import CREATE_APPROVALS
 from airc_room.store.intake import CREATE_INTAKE
 from airc_room.store.matrix import CREATE_MATRIX
 from airc_room.store.timers import CREATE_TIMERS
+from airc_room.store.web import CREATE_WEB
 
 CREATE_LOG = """
 CREATE TABLE threads (
@@ -93,4 +94,5 @@ MIGRATIONS = [
     CREATE_INTAKE,
     CREATE_TIMERS,
     CREATE_MATRIX,
+    CREATE_WEB,
 ]

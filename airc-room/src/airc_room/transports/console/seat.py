@@ -23,7 +23,7 @@ class Seat:
         last = await room.store.state("console").get("thread", 0)
         thread = await room.store.threads.get(last)
         thread = thread or await room.open_thread("main", key="main")
-        return cls(Caller(room, thread, _user_name(), is_operator=True))
+        return cls(Caller(room, thread, user_name(), is_operator=True))
 
     @property
     def thread(self) -> Thread:
@@ -67,7 +67,7 @@ class Seat:
         return f"No agent took that. Address one by name: {names}. See /why."
 
 
-def _user_name() -> str:
+def user_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name

@@ -1,0 +1,86 @@
+"""`airc token`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from datetime import datetime
+
+from airc_core import SetupError
+from airc_room.cli.options import setup_of, store_of
+from airc_room.messages import OPERATOR
+from airc_room.transports.web import tokens
+from airc_room.transports.web.tokens import Holder, Scope, Tokens
+
+_SCOPES = (Scope.TEAMMATE, Scope.AGENT, Scope.HOOK, Scope.METRICS)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "action",
+        nargs="?",
+        default="list",
+        choices=["list", "add", "revoke", "link"],
+        help="link prints your own login link",
+    )
+    add("name", nargs="?", metavar="NAME", help="whose token to add or revoke")
+    add("--scope", choices=list(map(str, _SCOPES)), default=str(Scope.TEAMMATE))
+    add("--approve", action="store_true", help="let a teammate approve tool calls")
+
+
+async def run(args: Namespace) -> None:
+    if (args.action in ("add", "revoke")) != bool(args.name):
+        raise SetupError("Use: airc token list | link | add NAME | revoke NAME")
+    if args.approve and args.scope != Scope.TEAMMATE:
+        raise SetupError("Only a teammate can approve. Leave out --approve.")
+    setup = setup_of(args)
+    async with store_of(args) as store:
+        keeper, web = Tokens(store), setup.config.web
+        url = await store.state(tokens.STATE).get(
+            "url", f"http://{web.host}:{web.port}"
+        )
+        match args.action:
+            case "add":
+                holder = Holder(args.name, Scope(args.scope), args.approve)
+                token = await keeper.add(holder, setup.roster)
+                print(_issued(holder, token, url, as_json=args.json))
+            case "revoke":
+                await keeper.revoke(args.name)
+                print(_revoked(args.name))
+            case "link":
+                print(tokens.login_link(url, await keeper.operator()))
+            case _:
+                holders = await keeper.all()
+                for holder in holders:
+                    print(json.dumps(_fields(holder)) if args.json else _line(holder))
+                if not (holders or args.json):
+                    print("Only the operator has a token. Try: airc token add NAME")
+
+
+def _issued(holder: Holder, token: str, url: str, *, as_json: bool) -> str:
+    link = tokens.login_link(url, token)
+    is_person = holder.scope is Scope.TEAMMATE
+    if as_json:
+        extra = {"token": token} | ({"link": link} if is_person else {})
+        return json.dumps(_fields(holder) | extra)
+    return link if is_person else token
+
+
+def _revoked(name: str) -> str:
+    if name != OPERATOR:
+        return f"The token of {name} is revoked."
+    if tokens.from_environment():
+        return "AIRC_TOKEN is set, and stays good. Change it, and restart airc."
+    return "The operator's token is replaced. For the new one: airc token link"
+
+
+def _fields(holder: Holder) -> dict[str, object]:
+    return {
+        "name": holder.name,
+        "scope": holder.scope,
+        "may_approve": holder.may_approve,
+    }
+
+
+def _line(holder: Holder) -> str:
+    rights = f"{holder.scope}{', may approve' * holder.may_approve}"
+    return f"{holder.name:20} {rights:22} {datetime.fromtimestamp(holder.created):%F}"

@@ -1,0 +1,97 @@
+"""Puts the routes, the page and the MCP door together, behind the guard."""
+
+import json
+import sqlite3
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse, Response
+from fastapi.staticfiles import StaticFiles
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import ClientDisconnect
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from airc_core.errors import AircError, describe
+from airc_room.transports.web.guard import Guard
+from airc_room.transports.web.routes import (
+    access,
+    approvals,
+    files,
+    hooks,
+    lan,
+    messages,
+    overview,
+    threads,
+)
+from airc_room.transports.web.site import NotFoundError, Site
+
+_STATIC = Path(__file__).parent / "static"
+_STATUSES = {
+    NotFoundError: 404,
+    AircError: 400,
+    ClientDisconnect: 400,
+    RequestValidationError: 422,
+    sqlite3.Error: 503,
+}
+
+
+class _Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        """As ASCII, which can carry the lone surrogates in a model's arguments."""
+        return json.dumps(content).encode()
+
+
+class _Mcp:
+    def __init__(self, sessions: StreamableHTTPSessionManager) -> None:
+        self._sessions = sessions
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        request.state.visit = await access.outside_agent(request)
+        if request.method != "POST":
+            raise HTTPException(405, "This server sends nothing unasked. Use POST.")
+        await self._sessions.handle_request(scope, receive, send)
+
+
+def build_app(site: Site, sessions: StreamableHTTPSessionManager) -> ASGIApp:
+    app = FastAPI(
+        title="airc",
+        version=version("airc-room"),
+        default_response_class=_Json,
+        generate_unique_id_function=lambda route: route.name,
+        # Both viewers load their scripts from the internet.
+        docs_url=None,
+        redoc_url=None,
+    )
+    for module in (threads, messages, files, approvals, lan, overview, hooks):
+        app.include_router(module.router)
+    app.router.routes.append(Route("/mcp", _Mcp(sessions)))
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    for kind in _STATUSES:
+        app.add_exception_handler(kind, _refusal)
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(_STATIC / "index.html")
+
+    @app.get("/healthz")
+    async def health() -> dict[str, bool]:
+        """Needs no token. Until agents are `ready`, posts wait in the log."""
+        return {"ok": True, "ready": site.room.ready.is_set()}
+
+    return Guard(app, site)
+
+
+async def _refusal(request: Request, error: Exception) -> Response:
+    status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
+    detail = describe(error)
+    if isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        detail = f"{'.'.join(map(str, fault['loc']))[:100]}: {fault['msg']}."
+    elif isinstance(error, sqlite3.Error):
+        detail = f"The database failed: {detail}. Try again."
+    return _Json({"detail": detail}, status)

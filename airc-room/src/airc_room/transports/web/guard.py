@@ -1,0 +1,102 @@
+"""What every request passes before its body is read: Host, Origin, token and size."""
+
+import re
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from airc_room.transports.web.config import host_name
+from airc_room.transports.web.site import Site, Visit
+
+SIGNATURE = "x-hub-signature-256"
+_MB = 1024 * 1024
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PUBLIC = re.compile(r"/|/healthz|/static/[\w.-]+")
+_UPLOAD = re.compile(r"/api/threads/\d+/files")
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; script-src 'self';"
+    " style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none';"
+    " form-action 'none'; frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    "x-dns-prefetch-control": "off",
+    "referrer-policy": "no-referrer",
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, site: Site) -> None:
+        self._app = app
+        self._site = site
+        self._config = site.config.web
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path, headers = scope["path"], MutableHeaders(scope=scope)
+        is_public = _PUBLIC.fullmatch(path)
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                caching = {"cache-control": "no-cache" if is_public else "no-store"}
+                MutableHeaders(scope=message).update(_HEADERS | caching)
+            await send(message)
+
+        try:
+            self._check_place(headers, own_address=scope["server"][0])
+            if not is_public:
+                await self._admit(scope, headers)
+            receive = _limited(receive, headers, is_file=bool(_UPLOAD.fullmatch(path)))
+        except HTTPException as error:
+            body = {"detail": error.detail}
+            refusal = JSONResponse(body, error.status_code, error.headers)
+            await refusal(scope, receive, send_guarded)
+            return
+        # `curl -d` calls its JSON a form. With no cookies, the type protects nothing.
+        headers["content-type"] = "application/json"
+        await self._app(scope, receive, send_guarded)
+
+    def _check_place(self, headers: Headers, own_address: str) -> None:
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        named = self._config.allowed_hosts
+        own = (*_LOOPBACK, self._config.host.lower(), own_address)
+        if host_name(host) not in (*own, *named):
+            raise HTTPException(
+                403, "This host name is not served. Add it to [web] allowed_hosts."
+            )
+        is_own = origin in (None, f"http://{host}", f"https://{host}")
+        if not is_own and host_name(origin or "") not in named:
+            raise HTTPException(
+                403, "This Origin is refused. Add its name to [web] allowed_hosts."
+            )
+
+    async def _admit(self, scope: Scope, headers: Headers) -> None:
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        token = token.strip() if scheme.lower() == "bearer" else ""
+        holder = await self._site.tokens.holder(token) if token else None
+        # The route checks a signature, since that takes the body.
+        is_signed_hook = scope["path"].startswith("/hooks/") and SIGNATURE in headers
+        if not (holder or is_signed_hook):
+            why = "This token is unknown or revoked." if token else "It takes a token."
+            how = "Send the header 'Authorization: Bearer <token>'. See airc token."
+            raise HTTPException(401, f"{why} {how}", {"www-authenticate": "Bearer"})
+        visit = holder and Visit(self._site, holder)
+        scope.setdefault("state", {}).update(site=self._site, visit=visit, token=token)
+
+
+def _limited(receive: Receive, headers: Headers, *, is_file: bool) -> Receive:
+    what, megabytes = ("A file", 10) if is_file else ("A request", 1)
+    refusal = HTTPException(413, f"{what} can hold at most {megabytes} MB.")
+    left = megabytes * _MB
+    if int(headers.get("content-length", 0)) > left:
+        raise refusal
+
+    async def receive_counted() -> Message:
+        nonlocal left
+        message = await receive()
+        if (left := left - len(message.get("body", b""))) < 0:
+            raise refusal
+        return message
+
+    return receive_counted

@@ -1,0 +1,61 @@
+"""Requests that wait for a person's yes or no."""
+
+from dataclasses import replace
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+from pydantic import BaseModel
+
+from airc_room.approvals import Approvals, Request, wording
+from airc_room.commands import Caller
+from airc_room.transports.web.routes.access import Id, Person
+from airc_room.transports.web.site import Visit
+
+router = APIRouter(prefix="/api/approvals", tags=["approvals"])
+
+
+class Approval(BaseModel):
+    always: bool = False
+    """Also approve its like from now on, as the request's `always` describes."""
+
+
+class Rejection(BaseModel):
+    reason: str = ""
+
+
+@router.get("")
+async def list_approvals(visit: Person) -> list[dict[str, Any]]:
+    pending = await Approvals(visit.room).pending(await visit.caller())
+    return [_view(request) for request in pending]
+
+
+@router.post("/{request_id}/approve")
+async def approve(
+    visit: Person, request_id: Id, body: Approval | None = None
+) -> dict[str, Any]:
+    caller, always = await _approver(visit), bool(body and body.always)
+    return _view(await Approvals(visit.room).approve(caller, request_id, always=always))
+
+
+@router.post("/{request_id}/reject")
+async def reject(
+    visit: Person, request_id: Id, body: Rejection | None = None
+) -> dict[str, Any]:
+    caller, reason = await _approver(visit), body.reason if body else ""
+    return _view(await Approvals(visit.room).reject(caller, request_id, reason))
+
+
+async def _approver(visit: Visit) -> Caller:
+    if not visit.holder.may_approve:
+        raise HTTPException(403, "This token has no right to approve or reject.")
+    return await visit.caller()
+
+
+def _view(request: Request) -> dict[str, Any]:
+    """`shown` has every argument in full, with hidden characters spelt out."""
+    ask = request.ask
+    shown = {
+        "arguments": wording.details(replace(ask, diff="")),
+        "diff": wording.details(replace(ask, arguments={})),
+    }
+    return request.summary() | {"shown": shown}

@@ -1,0 +1,104 @@
+"""A built-in plugin: the `web` kind of transport."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from airc_core import SetupError
+from airc_room import Config, Message, Room, Store
+from airc_room.events import Reported
+from airc_room.transports.web import tokens
+from airc_room.transports.web.app import build_app
+from airc_room.transports.web.config import WebConfig
+from airc_room.transports.web.door import build_sessions
+from airc_room.transports.web.site import Site
+
+PLUGIN_API_VERSION = 1
+log = logging.getLogger(__name__)
+
+_CONNECTIONS = 512
+_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def build_transport(cfg: Config, room: Room, store: Store, kind: str) -> "Web":
+    tokens.from_environment()
+    return room.parts.add(Web(cfg, room))
+
+
+class Web:
+    name = "web"
+
+    def __init__(self, config: Config, room: Room) -> None:
+        self.site = Site(config, room)
+        # Bound at once, so that a port in use stops airc at its start.
+        self._listener = _listen(config.web, config.web.port)
+        self._port: int = self._listener.getsockname()[1]
+        host = _ANY_ADDRESS.get(config.web.host, config.web.host)
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._port}"
+
+    async def run(self) -> None:
+        site, sessions = self.site, build_sessions()
+        if self._listener.fileno() < 0:
+            self._listener = _listen(site.config.web, self._port)
+        settings = uvicorn.Config(
+            build_app(site, sessions),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            limit_concurrency=_CONNECTIONS,
+            timeout_graceful_shutdown=1,
+        )
+        server = _Server(settings)
+        with self._listener, site.listening():
+            await site.prepare()
+            await self._announce()
+            async with sessions.run():
+                serving = asyncio.create_task(server.serve([self._listener]))
+                try:
+                    await asyncio.shield(serving)
+                finally:
+                    server.should_exit = True
+                    site.live.close()
+                    await serving
+
+    async def deliver(self, message: Message) -> None:
+        """Nothing to do: each client reads the log from a cursor of its own."""
+
+    async def _announce(self) -> None:
+        room = self.site.room
+        await room.store.state(tokens.STATE).set("url", self.url)
+        if tokens.from_environment():
+            room.report(f"Web: {self.url} (log in with AIRC_TOKEN)")
+            return
+        # Not `room.report`, which would write the token to the log file.
+        link = tokens.login_link(self.url, await self.site.tokens.operator())
+        room.emit(Reported(f"Web: {link}"))
+        log.info("Web: %s", self.url)
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The `airc` command handles them."""
+        yield
+
+
+def _listen(config: WebConfig, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
+    try:
+        listener = socket.create_server((config.host, port), family=family)
+    except (OSError, TypeError) as error:
+        why = str(error).partition(" (while")[0]
+        raise SetupError(
+            f"Can't listen on {config.host}:{port}: {why}. Set another [web] host or"
+            " port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,68 @@
+import asyncio
+import hmac
+
+import pytest
+
+from bus import Subscription
+
+PATH = "/hooks/ci/builds"
+
+
+def signed(body, secret="s3cret"):
+    digest = hmac.new(secret.encode(), body, "sha256").hexdigest()
+    return {"x-hub-signature-256": f"sha256={digest}"}
+
+
+@pytest.fixture
+def fed(team):
+    feed = {"topic": "ci/builds", "text": "{job} failed"}
+    team.configure(web={"hook_secret": "s3cret"}, airc={"feeds": [feed]})
+
+
+def on_bus(team):
+    found = Subscription(team.home / "bus", "test", "ci", "builds").poll()
+    return [envelope.payload for _, envelope in found]
+
+
+async def test_a_hook_reaches_an_agent_once(fed, team, web):
+    hook, nobody = await web.member("ci", "hook"), web.client()
+    body = b'{"job": "lint"}'
+    headers = signed(body) | {"x-github-delivery": "d1"}
+    for is_repeat in (False, True):
+        answer = await nobody.post(PATH, content=body, headers=headers)
+        assert answer.json() == {"topic": "ci/builds", "is_repeat": is_repeat}
+    again = {"json": {"job": "docs"}, "headers": {"idempotency-key": "d2"}}
+    await asyncio.gather(*(hook.post(PATH, **again) for _ in range(3)))
+    await hook.post(PATH, json={"job": "last"})
+
+    async def announced():
+        found = [m.text for m in await web.live.messages() if m.kind == "system"]
+        return "last failed" in found and found
+
+    async with asyncio.timeout(60):
+        found = await web.room.until(announced)
+    assert found == ["lint failed", "docs failed", "last failed"]
+    assert [text for _, text in await web.live.said()].count("ok") == 3
+    text = (await web.http.get("/metrics")).text
+    assert 'airc_subscriber_lag{subscriber="airc.feed",topic="ci/builds"}' in text
+
+
+async def test_a_bad_hook_puts_nothing_on_the_bus(fed, team, web):
+    for path, body, headers, status in [
+        (PATH, b"{}", {}, 401),
+        (PATH, b"{}", signed(b"{ }"), 401),
+        (PATH, b"{}", signed(b"{}", "other"), 401),
+        (PATH, b"payload=%7B%7D", signed(b"payload=%7B%7D"), 400),
+        ("/hooks/ci/a b", b"{}", signed(b"{}"), 400),
+        (PATH, b'"' + b"x" * 1_000_000 + b'"', web.http.headers, 413),
+    ]:
+        response = await web.client().post(path, content=body, headers=headers)
+        assert response.status_code == status, response.text
+    for _ in range(2):
+        await web.client().post(PATH, content=b"[1]", headers=signed(b"[1]"))
+    assert on_bus(team) == [[1]]
+
+
+async def test_without_a_secret_no_signature_is_good(web):
+    response = await web.client().post(PATH, content=b"{}", headers=signed(b"{}", ""))
+    assert response.status_code == 401
