@@ -3,11 +3,13 @@
 import asyncio
 import os
 from pathlib import Path
+from statistics import mean
 
 from rig import exchange, home, model_server
-from workload import around
 
-EARLY, LATE = 500, 5000
+from airc_room.testing.room import LiveRoom
+
+EARLY, LATE, SAMPLES = 500, 5000, 100
 
 
 def resident_mb() -> float:
@@ -15,15 +17,26 @@ def resident_mb() -> float:
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
+async def grow(live: LiveRoom, turns: int) -> float:
+    for _ in range(turns):
+        await exchange(live)
+    return resident_mb()
+
+
 async def main(url: str) -> None:
     with home(url, window=16_000) as room:
-        async with room.open() as live:
-            seconds = [await exchange(live) for _ in range(EARLY)]
-            memory = [resident_mb()]
-            seconds += [await exchange(live) for _ in range(LATE - EARLY)]
-            memory.append(resident_mb())
+        async with room.open() as old:
+            memory = [await grow(old, EARLY), await grow(old, LATE - EARLY - SAMPLES)]
+            # A second room, so that both ages are timed in turns, under one load.
+            with home(url, window=16_000) as other:
+                async with other.open() as young:
+                    await grow(young, EARLY - SAMPLES)
+                    pairs = [
+                        (await exchange(young), await exchange(old))
+                        for _ in range(SAMPLES)
+                    ]
         disk = sum(file.stat().st_size for file in room.home.glob("airc.db*"))
-    cpu = [around(seconds, EARLY), around(seconds, LATE)]
+    cpu = [1000 * mean(seconds) for seconds in zip(*pairs, strict=True)]
     for name, (early, late) in {"CPU ms": cpu, "memory MB": memory}.items():
         print(
             f"{name}: {early:.0f} at {EARLY}, {late:.0f} at {LATE}: {late / early:.2f}"

@@ -1,0 +1,106 @@
+import asyncio
+import sqlite3
+import tarfile
+import time
+from contextlib import closing
+
+from airc_core.testing import Reply
+from airc_core.testing.needs import free_port
+from airc_room import Kind
+from airc_room.upkeep.pruning import count_prunable, prune
+from bus import Envelope, Subscription, Topic
+
+YEAR = 365 * 86400
+
+
+async def age(live):
+    await live.room.store.db.all("UPDATE messages SET ts = ts - ?", YEAR)
+
+
+async def command(room, *args):
+    return await asyncio.to_thread(room.run, *args)
+
+
+async def test_prune_goes_by_message_and_keeps_keys_while_the_room_runs(team):
+    team.script("perf", Reply.call("search_chat", query="ancient"), "ancient answer")
+    async with team.open() as live:
+        thread = live.seat.thread.id
+        await live.room.post(thread, "ana", Kind.HUMAN, "perf: ancient", key="k")
+        await live.said()
+        await age(live)
+        await live.say("perf: recent")
+        dry = await command(team, "prune", "--dry-run")
+        assert dry.out == "Would remove 2 messages older than 90 days.\n"
+        assert len(await live.messages()) == 4
+        assert (await command(team, "prune")).out.startswith("Removed 2 ")
+        await live.room.post(thread, "ana", Kind.HUMAN, "perf: ancient", key="k")
+        assert [m.text for m in await live.messages()] == ["perf: recent", "ok"]
+        assert await live.room.store.log.search("ancient") == []
+        assert await live.room.store.history.tool_calls(str(thread)) == []
+    async with team.open() as live:
+        assert await live.say("perf: again") == [("perf", "ok")]
+    remembered = team.requests("perf")[-1].text
+    assert "recent" in remembered and "ancient" not in remembered
+
+
+async def test_prune_spares_what_a_turn_or_a_transport_still_needs(team, hold):
+    team.script("perf", Reply("slow", hold=hold))
+    async with team.open() as live:
+        store = live.room.store
+        remote = await live.room.open_thread("far", space="pager:1")
+        sent = await live.room.notice(remote.id, "delivered")
+        await live.room.notice(remote.id, "not yet")
+        await store.state("cursors").set("pager", sent.id)
+        await live.said()
+        await live.type("perf: think")
+        await live.room.until(store.work.open_turns)
+        assert await count_prunable(store, time.time() + 1) == 1
+        assert await prune(store, time.time() + 1) == 1
+        assert [m.text for m in await live.messages()] == ["not yet", "perf: think"]
+
+
+async def test_a_backup_of_a_running_room_opens_whole(team, tmp_path, monkeypatch):
+    Topic(team.home / "bus", "ci", "builds").publish(Envelope("build", {"n": 1}))
+    async with team.open() as live:
+        await live.say("perf: remember this")
+        for name in ("copy.db", "all.tar.gz"):
+            assert (await command(team, "backup", str(tmp_path / name))).status == 0
+        again = await command(team, "backup", str(tmp_path / "copy.db"))
+        assert (again.status, "--force" in again.err) == (2, True)
+    copied = team.run("log", "--json", "--db", str(tmp_path / "copy.db"))
+    assert [m["text"] for m in copied.messages] == ["perf: remember this", "ok"]
+    with tarfile.open(tmp_path / "all.tar.gz") as archive:
+        archive.extractall(tmp_path / "restored", filter="data")
+    monkeypatch.setenv("AIRC_HOME", str(tmp_path / "restored"))
+    async with team.open() as live:
+        await live.say("perf: and now?")
+    assert "remember this" in team.requests("perf")[-1].text
+    events = Subscription(tmp_path / "restored/bus", "me", "ci", "builds").poll()
+    assert [env.payload for _, env in events] == [{"n": 1}]
+
+
+def test_doctor_passes_a_sound_room(team):
+    team.add_tool_server()
+    result = team.run("doctor")
+    assert result.status == 0, result.out
+    assert "model test:scripted: answers" in result.out
+    assert "MCP server lab: 7 tool(s)" in result.out
+
+
+def test_doctor_names_every_fault_with_its_fix(team):
+    team.model.key = "another"
+    team.add_persona("db", model="anthropic:claude-haiku-5-5", tool_groups=["raed"])
+    servers = {
+        "gone": {"command": "no-such-program"},
+        "down": {"url": f"http://127.0.0.1:{free_port()}/mcp"},
+    }
+    team.configure(mcp={"servers": servers}, tool_groups={"read": []})
+    with closing(sqlite3.connect(team.home / "airc.db")) as db:
+        db.execute("PRAGMA user_version = 999")
+    result = team.run("doctor")
+    faults = [line for line in result.out.splitlines() if line.startswith("FAULT")]
+    fixes = ["Upgrade airc", "'read'", "key", "ANTHROPIC_API_KEY", "gone", ".down]"]
+    assert result.status == 1
+    assert [fix in fault for fix, fault in zip(fixes, faults, strict=True)] == [
+        True
+    ] * 6
