@@ -1,11 +1,12 @@
 import asyncio
+import socket
 import sqlite3
 import tarfile
 import time
 from contextlib import closing
 
 from airc_core.testing import Reply
-from airc_core.testing.needs import free_port
+from airc_core.testing.needs import free_port, require_program
 from airc_room import Kind
 from airc_room.upkeep.pruning import count_prunable, prune
 from bus import Envelope, Subscription, Topic
@@ -104,3 +105,30 @@ def test_doctor_names_every_fault_with_its_fix(team):
     assert [fix in fault for fix, fault in zip(fixes, faults, strict=True)] == [
         True
     ] * 6
+
+
+def test_doctor_tries_the_sandbox_and_each_transport(team, tmp_path):
+    require_program("bwrap")
+    (project := tmp_path / "project").mkdir()
+    tools = {"command": "airc-tools", "args": ["--root", str(project)]}
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        team.configure(
+            mcp={"servers": {"code": tools}},
+            transport={"kind": ["web", "lan", "matrix"]},
+            web={"port": taken.getsockname()[1]},
+            lanchat={"host": "127.0.0.1", "discovery": False},
+            matrix={
+                "homeserver": f"http://127.0.0.1:{free_port()}",
+                "user_id": "@bot:localhost",
+                "access_token": "secret",
+                "room_ids": ["#team:localhost"],
+            },
+        )
+        lines = team.run("doctor").out.splitlines()
+    verdicts = {line[7:].partition(":")[0]: line[:5].strip() for line in lines}
+    parts = (
+        "wiring",
+        "sandbox of code",
+        *(f"transport {k}" for k in ("lan", "web", "matrix")),
+    )
+    assert [verdicts[part] for part in parts] == ["ok", "ok", "ok", "FAULT", "FAULT"]

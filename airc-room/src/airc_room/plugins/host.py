@@ -67,7 +67,7 @@ class PluginHost:
         return Prompts(parts)
 
     def transports(self, room: Room) -> list[Transport]:
-        return [self._transport(room, kind) for kind in dict.fromkeys(self._kinds)]
+        return [self.transport(room, kind) for kind in dict.fromkeys(self._kinds)]
 
     def add_tools(self, room: Room, toolset: Toolset) -> None:
         from langchain_core.tools import BaseTool
@@ -95,7 +95,7 @@ class PluginHost:
     def aux_services(self, room: Room) -> list[Service]:
         return list(self._services("aux_services", room, room.store))
 
-    def _transport(self, room: Room, kind: str) -> Transport:
+    def transport(self, room: Room, kind: str) -> Transport:
         plugin = self._transports.get(kind, self.app)
         arguments = (self._config, room, room.store, kind)
         transport = plugin and plugin.call("build_transport", *arguments)

@@ -45,10 +45,9 @@ class Doctor:
             if server.command and Path(server.command).name == "airc-tools":
                 yield f"sandbox of {name}", partial(_sandbox, name, server)
         yield "bus", self._bus
-        kinds = self._config.transport.kind
-        if "lan" in kinds:
-            lan = self._config.lanchat
-            yield "LAN", partial(self._port, "lanchat", lan.host, lan.port)
+        for kind in self._config.transport.kind:
+            if kind != "console":
+                yield f"transport {kind}", partial(self._transport, kind)
 
     async def _database(self) -> str:
         db = self._setup.db
@@ -63,8 +62,6 @@ class Doctor:
     async def _wiring(self) -> str:
         """Builds what a start would build, and runs none of it."""
         plugins, room = self._setup.plugins, self._room
-        plugins.import_transports()
-        plugins.transports(room)
         toolset = room.parts.add(build_toolset(self._setup, room))
         ApprovalGate(room, toolset, self._config.approvals)
         room.parts.add(plugins.prompts())
@@ -73,7 +70,7 @@ class Doctor:
         )
         plugins.follow_ups(room)
         subscribers = len(plugins.subscribers(room, toolset))
-        return f"{', '.join(self._config.transport.kind)}; {subscribers} subscriber(s)"
+        return f"{len(toolset.all())} local tool(s), {subscribers} subscriber(s)"
 
     async def _model(self, choice: Choice, model_id: str) -> str:
         Catalog(self._config).check(model_id)
@@ -93,19 +90,29 @@ class Doctor:
         async with self._config.bus.connect() as bus:
             return f"{len(await bus.topics())} topic(s)"
 
-    async def _port(self, table: str, host: str, port: int) -> str:
-        if is_locked(self._setup.db):
-            return "the running room has its port"
-        try:
-            with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as s:
-                s.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-                s.bind((host, port))
-        except OSError as error:
-            raise AircError(
-                f"Can't listen on {host}:{port}: {error.strerror}. Change host or port"
-                f" under [{table}]."
-            ) from None
-        return f"can listen on {host}"
+    async def _transport(self, kind: str) -> str:
+        if kind in ("web", "lan") and is_locked(self._setup.db):
+            return "not tried, since a running room has its port"
+        self._setup.plugins.transport(self._room, kind)  # The web one takes its port.
+        if kind == "matrix":
+            from airc_room.transports.matrix.check import check
+
+            return await check(self._config)
+        if kind == "lan":
+            _try_lan_port(self._config.lanchat.host, self._config.lanchat.port)
+        return "can start"
+
+
+def _try_lan_port(host: str, port: int) -> None:
+    try:
+        with socket.socket() as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((host, port))
+    except OSError as error:
+        raise AircError(
+            f"Can't listen on {host}:{port}: {error.strerror}. Change host or port"
+            " under [lanchat]."
+        ) from None
 
 
 async def _server(name: str, config: ServerConfig) -> str:
