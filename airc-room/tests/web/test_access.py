@@ -6,6 +6,7 @@ import pytest
 
 from airc_core import AircError
 from airc_room import Kind
+from airc_room.testing import Reply
 
 OPEN_TO = {
     "hook": {"take_hook"},
@@ -71,8 +72,6 @@ async def test_a_teammate_sees_local_threads_alone(web):
 
 
 async def test_what_the_operators_turn_found_elsewhere_is_not_shown(team, web):
-    from airc_room.testing import Reply
-
     other = await web.room.open_thread("Private", space="matrix:!a")
     await web.room.post(other.id, "cy", Kind.HUMAN, "salary is 7")
     team.script("perf", Reply.call("search_chat", query="salary"), "Found.")

@@ -14,6 +14,7 @@ from airc_room.transports.web.tokens import AGENTS
 
 _PRESENT_SECONDS = 300
 _BATCH = 50
+_MOST_AT_ONCE = 10
 
 
 class Outsiders:
@@ -57,6 +58,8 @@ class Outsiders:
                         return bool(found)
                     cursor = message.id
                     found.extend([message] * verdict)
+                    if len(found) == _MOST_AT_ONCE:
+                        return True
                 if found:
                     break
             return bool(found)

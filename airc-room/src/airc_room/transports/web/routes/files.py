@@ -42,6 +42,10 @@ async def upload(
         message = await _keep(visit, thread, name, data, key or uuid.uuid4().hex)
     elif conversation and lan:
         message = await visit.message(await _send(lan, conversation, name, data))
+        # The message has been shown already, without the sender's own copy.
+        await visit.site.files.put(message.key or "", name, data)
+        view = await views.message(visit, message)
+        visit.site.live.note("attached", thread.id, dict(view))
     else:
         raise AircError("Files go to local threads, and to LAN ones while LAN is on.")
     return await views.message(visit, message)

@@ -44,7 +44,7 @@ async def take_hook(request: Request, domain: str, topic: str) -> Accepted:
     except BusError as error:
         raise HTTPException(400, str(error)) from None
     envelope = _envelope(request, await request.body(), key)
-    # A crash between the two steps publishes it twice, and the room still posts once.
+    # A crash or a race between the steps publishes it twice. The room posts it once.
     taken = Intake(site.room.store.db, f"hook:{name}")
     if key and await taken.known([key]):
         return Accepted(topic=name, is_repeat=True)

@@ -1,0 +1,91 @@
+// One message: its text, its tool calls, its receipts, and why it was answered.
+
+import { get } from "./api.js";
+import { avatar, el, prose, when } from "./dom.js";
+import { fileLink } from "./files.js";
+
+const TAGS = { agent: "agent", system: "announcement", event: "event" };
+const STAGES = { gate: "The local gate", coordinator: "The coordinator", rule: "A rule" };
+const OUTCOMES = {
+  answered: "answered", working: "is at work", failed: "could not finish",
+  declined: "had nothing to add",
+};
+
+function frame(sender, kind, head, ...body) {
+  return el(
+    "article.message", null, avatar(sender, kind === "agent"),
+    el("div.body", null,
+      el("header", null, el("bdi", null, sender), TAGS[kind] && el("span.tag", null, TAGS[kind]), head),
+      body),
+  );
+}
+
+export function messageNode(message) {
+  const { id, sender, kind, file } = message;
+  const body = [message.calls?.map(callNode), file ? fileLink(message) : prose(message.html)];
+  const why = el("div.why", { hidden: true });
+  const head = [
+    el("time", { title: `Message ${id}` }, when(message.ts)),
+    el("span.receipt"),
+    el("button.ask-why", { ariaExpanded: "false", onclick: (e) => toggleWhy(e.target, why, message) }, "Why?"),
+  ];
+  const node = kind === "notice" && sender === "airc"
+    ? el("article.notice", { title: when(message.ts) }, body)
+    : frame(sender, kind, head, body, why);
+  node.classList.add(`from-${kind}`);
+  node.dataset.id = id;
+  if (message.reply_to) node.dataset.turn = `${message.reply_to}:${sender}`;
+  return node;
+}
+
+export function draftNode({ persona, html, tools }) {
+  const doing = tools.length ? `running ${tools.join(", ")}` : html ? "writing" : "thinking";
+  return frame(persona, "agent", el("span.busy", null, doing), prose(html));
+}
+
+export function diffNode(diff) {
+  const kinds = { "+": "h-gi", "-": "h-gd", "@": "h-gu" };
+  const lines = diff.split("\n").map((line) => el(`span.${kinds[line[0]] ?? ""}`, null, `${line}\n`));
+  return diff && el("pre.diff", null, lines);
+}
+
+function callNode({ tool, arguments: given, diff, result, approved_by, seconds }) {
+  const facts = [seconds !== null && `${seconds.toFixed(1)} s`, approved_by && `approved by ${approved_by}`];
+  return el(
+    "details.call", null,
+    el("summary", null, el("code", null, tool), el("small", null, facts.filter(Boolean).join(", "))),
+    given && el("pre", null, given), diffNode(diff),
+    el("pre", null, result ?? "No result was recorded."),
+  );
+}
+
+async function toggleWhy(button, panel, { id, reply_to }) {
+  if (panel.hidden) {
+    const parts = [reply_to && explain("Why this reply", reply_to), explain("Who answers this", id)];
+    panel.replaceChildren(...(await Promise.all(parts.filter(Boolean))));
+  }
+  panel.hidden = !panel.hidden;
+  button.ariaExpanded = String(!panel.hidden);
+}
+
+async function explain(title, id) {
+  const { stage, reason, scores, repliers } = await get(`messages/${id}/why`);
+  const who = repliers.map((r) => `${r.persona} ${OUTCOMES[r.state]}`).join(", ") || "nobody";
+  const ranking = Object.entries(scores).map(([name, score]) => `${name} ${score.toFixed(2)}`);
+  return el(
+    "div", null, el("strong", null, `${title}: `), `${who}. `,
+    STAGES[stage] ? `${STAGES[stage]}: ${reason}` : reason.replace(/^./, (c) => c.toUpperCase()),
+    el("small", null, ranking.join(", ")), repliers.map((r) => r.calls.map(callNode)),
+  );
+}
+
+export function showReceipts(list, receipts) {
+  for (const [id, all] of Map.groupBy(receipts, (r) => r.message_id)) {
+    const node = list.querySelector(`[data-id="${id}"] .receipt`);
+    if (!node) continue;
+    const counts = [...Map.groupBy(all, (r) => r.status)];
+    const text = counts.map(([status, some]) => (all.length > 1 ? `${some.length} ${status}` : status));
+    if (node.textContent !== text.join(", ")) node.textContent = text.join(", ");
+    node.title = all.map((r) => `${r.peer}: ${r.status} ${r.reason}`).join("\n");
+  }
+}
