@@ -18,7 +18,7 @@ FIRST_PAUSE = 2.0
 """A reply that is written faster than this comes whole."""
 SLOWDOWN = 1.2
 """Each pause is longer than the last, so that the edits cover five minutes."""
-_TICK = 0.2
+TICK = 0.2
 _TYPING_SECONDS = 30
 
 
@@ -71,7 +71,7 @@ class Live:
             for event in list(self._deleted):
                 await self._outbox.redact(event.thread_id, event.message_id)
                 self._deleted.discard(event)
-            await (asyncio.sleep(_TICK) if self._turns else self._changed.wait())
+            await (asyncio.sleep(TICK) if self._turns else self._changed.wait())
 
     async def _show_turns(self) -> None:
         rooms = {t: r for t in list(self._turns) if (r := await self._room_of(t))}

@@ -1,0 +1,82 @@
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from airc_core import SetupError
+from airc_room.config import load_config
+from airc_room.transports.matrix import credentials, outgoing
+from airc_room.transports.matrix.splitting import split
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\N{GRINNING FACE}" * 30_000,
+        '<">' * 30_000,
+        "|a|b|\n|-|-|\n" + "|1|2|\n" * 9000,
+        "word " * 30_000,
+    ],
+    ids=["emoji", "escapes", "table", "words"],
+)
+def test_any_text_fits_in_events_even_as_an_encrypted_edit(text):
+    parts = list(outgoing.from_markdown("perf", text))
+    for part in parts:
+        assert len(json.dumps(outgoing.as_edit(part, "$e"))) * 4 / 3 < 63_000
+    kept = "".join(part["body"].removeprefix("[perf]") for part in parts)
+    assert "".join(kept.split()) == "".join(text.split())
+
+
+def test_a_fence_is_closed_and_reopened_at_each_cut():
+    assert split("````md\n```\naaaa\nbbbb\n````\nafter", 16) == [
+        "````md\n```\naaaa\n````",
+        "````md\nbbbb\n````\nafter",
+    ]
+
+
+def test_code_keeps_its_text_while_prose_pings_nobody():
+    [content] = outgoing.from_markdown("<i>", "@room `@room`")
+    assert "@room" not in content["body"]
+    assert content["formatted_body"] == (
+        "<p><strong>[&lt;i&gt;]</strong> @\u2060room <code>@room</code></p>"
+    )
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"room_ids": []}, "names no room"),
+        ({"room_ids": ["ops"]}, "like #ops:example.org"),
+        ({"approvers": ["Ana"]}, "like @ana:example.org"),
+        ({"homeserver": "ftp://a.test"}, "plain URL"),
+        ({"access_token": "syt_a"}, "homeserver is required"),
+        ({"access_token": "Bearer syt_a"}, "Copy it again"),
+        ({}, "airc matrix login"),
+    ],
+)
+def test_a_mistake_in_the_config_is_named(team, keys, cause):
+    team.configure(matrix={"room_ids": "#ops:a.test", **keys})
+    with pytest.raises(SetupError, match=re.escape(cause)) as caught:
+        credentials.find(load_config().matrix)
+    assert "syt_a" not in str(caught.value)
+
+
+def test_a_stored_token_is_for_its_own_homeserver_alone(team, monkeypatch):
+    login = {"user_id": "@a:a.test", "access_token": "stored"}
+    credentials.save(credentials.Login(homeserver="https://a.test", **login))
+    team.configure(matrix={"room_ids": ["!a"], "homeserver": "a.test/"})
+    assert credentials.find(load_config().matrix).access_token == "stored"
+    team.configure(matrix={"homeserver": "b.test"})
+    with pytest.raises(SetupError, match="the stored login is for"):
+        credentials.find(load_config().matrix)
+    monkeypatch.setenv("MATRIX_ACCESS_TOKEN", "given\n")
+    assert credentials.find(load_config().matrix).access_token == "given"
+
+
+def test_nio_is_not_imported_while_matrix_is_off():
+    code = "import sys, airc_room.cli.room, airc_room.cli.matrix; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "airc_room.transports.matrix.config" in modules
+    assert not {"nio", "aiohttp"} & set(modules)
