@@ -54,7 +54,7 @@ class Orchestrator:
     async def _decide(self, message: Message, turns: int) -> Decision:
         manner = await self._manner(message)
         if manner is Manner.ELSEWHERE:
-            return Decision((), "rule", "it is answered on another machine")
+            return Decision((), "rule", "it is answered elsewhere")
         if manner is Manner.IF_ADDRESSED and not addressees(message, self._room.roster):
             return Decision((), "rule", "only an addressed agent speaks in this thread")
         if message.kind is Kind.AGENT and await self._work.is_stopped(message):
