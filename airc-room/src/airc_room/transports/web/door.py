@@ -103,7 +103,8 @@ async def wait_for_message(
 
 
 def build_server[S: MCPServer](kind: type[S]) -> S:
-    server = kind("airc", instructions=Prompts({}).render("outside_agent"))
+    instructions = Prompts({}).render("outside_agent")
+    server = kind("airc", instructions=instructions, log_level="WARNING")
     tools = list_threads, read_messages, post_message, search_messages, wait_for_message
     for tool in tools:
         server.add_tool(_with_errors(tool))

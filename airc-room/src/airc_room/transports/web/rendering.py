@@ -12,6 +12,8 @@ from airc_room import markup
 
 LONGEST_MARKDOWN = 50_000
 LONGEST_CODE = 8000
+_QUICK = 1000
+"""Below this, handing the text to a thread costs more than rendering it."""
 _LONGEST_LINE = 500
 _MOST_BLANK_LINES = 50
 
@@ -28,6 +30,8 @@ _FORMATTER = HtmlFormatter(nowrap=True, classprefix="h-")
 async def render(text: str) -> str:
     if len(text) > LONGEST_MARKDOWN:
         return f"<pre>{html.escape(text)}</pre>"
+    if len(text) < _QUICK:
+        return str(_PARSER.render(text))
     return str(await asyncio.to_thread(_PARSER.render, text))
 
 
