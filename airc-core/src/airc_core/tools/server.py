@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from airc_core import paths
 from airc_core.config import ServerConfig
 from airc_core.errors import AircError, describe
 from airc_core.supervision import Report, supervise
+from airc_core.tools import tether
 from airc_core.tools.bridge import RemoteTool, bridge
 from airc_core.tools.commands import find_command
 
@@ -109,9 +111,10 @@ class Server:
         config = self._config
         async with AsyncExitStack() as stack:
             if config.command:
+                program = find_command(self.name, config.command)
                 command = mcp.StdioServerParameters(
-                    command=find_command(self.name, config.command),
-                    args=config.args,
+                    command=sys.executable,
+                    args=["-I", "-S", tether.__file__, program, *config.args],
                     env=config.env,
                 )
                 errors = stack.enter_context(self._log_path().open("a"))

@@ -8,6 +8,7 @@ import os
 import signal
 import sqlite3
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,6 +31,7 @@ SUBCOMMANDS = {
     "mcp": "let a coding agent join the running room, as an MCP server on stdio",
     "matrix": "log the bot in to a Matrix homeserver",
 }
+_EXIT_SECONDS = 3
 
 
 def _path(text: str) -> Path:
@@ -82,12 +84,15 @@ async def _run(args: argparse.Namespace) -> int:
     task = asyncio.create_task(
         importlib.import_module(f"airc_room.cli.{name}").run(args)
     )
-    received: list[int] = []
+    status: int | None = None
 
     def stop(number: int) -> None:
-        if not received:
+        nonlocal status
+        if status is None:
+            status = 130 if number == signal.SIGINT else 0
             task.cancel()
-        received.append(number)
+            if name == "room":
+                _exit_at_the_latest(status)
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves it
@@ -95,7 +100,14 @@ async def _run(args: argparse.Namespace) -> int:
     try:
         return int(await task or 0)
     except asyncio.CancelledError:
-        return 130 if signal.SIGINT in received else 0
+        return status or 0
+
+
+def _exit_at_the_latest(status: int) -> None:
+    """A thread that imports can't be cancelled, and a room is safe to cut off."""
+    timer = threading.Timer(_EXIT_SECONDS, os._exit, [status])
+    timer.daemon = True
+    timer.start()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
