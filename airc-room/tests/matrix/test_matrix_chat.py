@@ -255,3 +255,14 @@ async def test_a_huge_reply_arrives_whole_through_429s(
     assert [x for body in bodies for x in body.split("\n") if "<&>" in x] == lines
     assert " 429 " in (synapse.folder / "synapse.log").read_text()
     assert not [line for line in live.reports if "fail" in line or "not sent" in line]
+
+
+async def test_stop_ends_a_turn_and_its_draft(team, ana, running, hold):
+    room = await ana.create_room(ana.bot)
+    team.script("perf", Reply("On and on.", hold=hold))
+    async with running(room):
+        await ana.say(room, "perf: think")
+        draft = await ana.hears(room, " ...")
+        await ana.say(room, f"{ana.bot}: !stop")
+        edit = await ana.hears(room, "perf was stopped.")
+    assert edit["content"]["m.relates_to"]["event_id"] == draft["event_id"]

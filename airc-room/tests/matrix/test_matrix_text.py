@@ -80,3 +80,8 @@ def test_nio_is_not_imported_while_matrix_is_off():
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "airc_room.transports.matrix.config" in modules
     assert not {"nio", "aiohttp"} & set(modules)
+
+
+def test_a_client_without_edits_reads_the_whole_reply():
+    [content] = outgoing.from_markdown("perf", "word " * 500 + "end")
+    assert outgoing.as_edit(content, "$e")["body"] == f"* {content['body']}"

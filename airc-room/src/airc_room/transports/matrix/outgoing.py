@@ -61,9 +61,13 @@ def in_thread(content: Json, ends: tuple[str, str] | None) -> Json:
 
 
 def as_edit(content: Json, event_id: str) -> Json:
+    """Clients that lack edits show the outer body, so it is whole where that fits."""
+    body = content["body"]
+    if len(json.dumps([content, body])) > _CONTENT_BYTES:
+        body = f"{body[:400]} ..."
     return {
         "msgtype": content["msgtype"],
-        "body": f"* {content['body'][:400]}",
+        "body": f"* {body}",
         "m.mentions": {},
         "m.new_content": content,
         "m.relates_to": {"rel_type": "m.replace", "event_id": event_id},
