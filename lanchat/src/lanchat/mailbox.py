@@ -1,10 +1,12 @@
 """Stored messages, the outbox, and a journal of what changed."""
 
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from lanchat.database import Database
 from lanchat.errors import LanError
@@ -23,16 +25,16 @@ class Parcel:
     receipt: Status | None
 
 
-def _message(row: sqlite3.Row) -> Message:
-    parsed = {name: json.loads(row[name]) for name in ("files", "app")}
-    return Message.model_validate({**dict(row), **parsed})
-
-
 class Mailbox:
     def __init__(
-        self, db: Database, changed: Callable[[], None], queued: Callable[[str], None]
+        self,
+        db: Database,
+        home: Path,
+        changed: Callable[[], None],
+        queued: Callable[[str], None],
     ) -> None:
         self._db = db
+        self._home = home
         self._changed = changed
         self._queued = queued
 
@@ -89,7 +91,7 @@ class Mailbox:
     def add(self, message: Message) -> Message:
         """Store it. One of ours joins the outbox."""
         row = message.model_dump(mode="json", exclude={"seq"})
-        row |= {name: json.dumps(row[name]) for name in ("files", "app")}
+        row |= {"files": self._listed(message.files), "app": json.dumps(message.app)}
         with self._db.transaction():
             message.seq = self._db.value(
                 f"INSERT INTO messages ({', '.join(row)})"
@@ -127,7 +129,7 @@ class Mailbox:
 
     def set_files(self, message: Message, files: list[File]) -> None:
         with self._db.transaction():
-            listed = json.dumps([file.model_dump() for file in files])
+            listed = self._listed(files)
             self._db.all(
                 "UPDATE messages SET files = ? WHERE seq = ?", listed, message.seq
             )
@@ -165,4 +167,17 @@ class Mailbox:
 
     def _select(self, where: str, *args: object) -> list[Message]:
         rows = self._db.all(f"SELECT * FROM messages WHERE {where}", *args)
-        return [_message(row) for row in rows]
+        return [self._message(row) for row in rows]
+
+    def _listed(self, files: list[File]) -> str:
+        """With paths from the home folder, which may be moved or restored elsewhere."""
+        rows = [file.model_dump() for file in files]
+        for row in rows:
+            row["path"] = row["path"] and os.path.relpath(row["path"], self._home)
+        return json.dumps(rows)
+
+    def _message(self, row: sqlite3.Row) -> Message:
+        parsed = {name: json.loads(row[name]) for name in ("files", "app")}
+        for file in parsed["files"]:
+            file["path"] = file["path"] and str(self._home / file["path"])
+        return Message.model_validate({**dict(row), **parsed})

@@ -35,7 +35,7 @@ class Station:
         self.signer = Signer(db)
         self.me = Identity(db, self.signer.node_id, settings)
         self.peers = Directory(db, self.touch)
-        self.mail = Mailbox(db, self.touch, self.wake)
+        self.mail = Mailbox(db, settings.home, self.touch, self.wake)
         self.files = Files(settings.home)
         self.changed = asyncio.Event()
         """Set, and replaced by a new one, whenever a peer or a message changes."""
