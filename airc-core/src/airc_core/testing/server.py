@@ -66,7 +66,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         wire = anthropic_wire if path == "/v1/messages" else openai_wire
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        length = int(self.headers.get("Content-Length", 1))
+        if len(sent := self.rfile.read(length)) < length:
+            return  # The client was killed.
+        body = json.loads(sent)
         request = wire.read(body, {k.lower(): v for k, v in self.headers.items()})
         reply = self.server.answer(request, wire.OVERFULL)
         if reply.status != 200:
