@@ -1,0 +1,100 @@
+"""Opens what each release stored. scripts/write_sample_data.py wrote those folders.
+
+Never change them to make this pass: add a migration.
+"""
+
+import shutil
+import socket
+import sqlite3
+import tomllib
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from airc_room.transports.lan import Lan
+from airc_room.transports.web.tokens import Tokens
+from bus import BlobStore, Channel, Topic
+
+FOLDERS = sorted(Path(__file__).with_name("data").iterdir())
+STORED = [
+    ("ci/builds", "Build 1 is green."),
+    ("ana", "db: why is the café's order list slow?"),
+    ("db", "Index orders.customer_id."),
+    ("ana", "perf: who is on the LAN?"),
+    ("airc", "Request 1: perf asks to run lanchat"),
+    ("airc", "ana approved request 1 (perf asks to run lanchat)."),
+    ("perf", "bob is online."),
+    ("bob_developer@lan", "Send me the plan."),
+    ("ana_developer", "Here it is."),
+    ("airc", "#9 will be delivered when bob_developer is back."),
+    ("ana", "db: and the invoices?"),
+]
+
+
+def first_lines(messages):
+    return [(m.sender, m.text.splitlines()[0]) for m in messages]
+
+
+@pytest.fixture(params=FOLDERS, ids=lambda folder: folder.name)
+def old(request, bare, monkeypatch):
+    monkeypatch.delenv("LANCHAT_HOME", raising=False)
+    shutil.copytree(request.param, bare.home, dirs_exist_ok=True)
+    bare.configure(**tomllib.loads((bare.home / "airc.toml").read_text()))
+    # The peer's old port may be anybody's by now, so it gets one that refuses.
+    with socket.socket() as away:
+        away.bind(("127.0.0.1", 0))
+        with closing(sqlite3.connect(bare.home / "lanchat/lanchat.db")) as db, db:
+            db.execute(
+                "UPDATE peers SET record = json_set(record, '$.endpoint', ?)",
+                [f"http://127.0.0.1:{away.getsockname()[1]}"],
+            )
+        yield bare
+
+
+async def test_the_room_goes_on_where_it_stopped(old):
+    async with old.open() as live:
+        store, node = live.room.store, (await (await Lan.of(live.room)).bridge()).node
+
+        async def has_all():
+            return len(await live.messages()) >= len(STORED) + 4
+
+        await live.room.until(has_all)
+        await live.said()
+        messages = first_lines(await live.messages())
+        assert messages[: len(STORED)] == STORED
+        assert sorted(messages[len(STORED) :]) == [
+            ("ci/builds", "Build 2 is red."),
+            ("db", "ok"),
+            ("db", "ok"),
+            ("timer", "Timer 1: Check the index."),
+        ]
+        remembered = [m["text"] for m in old.requests("db")[0].messages]
+        assert "café" in remembered[0] and remembered[1] == "Index orders.customer_id."
+
+        assert "order list" in await live.type("/search cafe")
+        assert "-> db (address)" in await live.type("/why 2")
+        assert "every 7 days" in await live.type("/timers")
+        assert await store.threads.muted(1) == {"perf"}
+        assert [holder.name for holder in await Tokens(store).all()] == ["cy"]
+        [call] = await store.history.tool_calls("1")
+        assert (call.approved_by, call.args) == ("ana", {"action": "list"})
+        assert "bob_developer" in call.result
+        totals = {total.name: total for total in await store.ledger.totals("agent")}
+        assert (totals["perf"].calls, totals["perf"].output_tokens) == (2, 5)
+
+        asked, answered = node.history()
+        assert (asked.content, asked.peer) == ("Send me the plan.", node.peer("bob").id)
+        assert answered.status == "queued"
+        assert Path(answered.files[0].path).read_text() == "Ship on Friday.\n"
+        assert await store.state("lan-cursors").get(node.me.id), "it has a new identity"
+        assert not [report for report in live.reports if "failed" in report]
+
+
+def test_the_bus_keeps_its_events_cursors_jobs_and_blobs(old):
+    builds = Topic(old.home / "bus", "ci", "builds")
+    texts = [env.payload["text"] for _, env in builds.read()]
+    assert texts == ["Build 1 is green.", "Build 2 is red."]
+    assert builds.info().cursors == {"airc.feed": 1}
+    ref = Channel(old.home / "bus/channels/fixes").claim().env.payload["log"]
+    assert BlobStore(old.home / "bus/blobs").get(ref) == b"The log of build 2."

@@ -1,0 +1,89 @@
+"""Writes a small data folder with this version, for later versions to open.
+
+Run it once for a release that changes a format, and never over an older folder.
+"""
+
+import argparse
+import asyncio
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import tomli_w
+
+from airc_room.app import Setup, open_room
+from airc_room.messages import Kind
+from airc_room.store.timers import Timer, Timers
+from airc_room.testing import Reply, ScriptedRoom, eventually
+from airc_room.transports.lan import Lan
+from airc_room.transports.web.tokens import Holder, Scope, Tokens
+from bus import BlobStore, Channel, Envelope, Topic
+from lanchat.testing import Loopback, introduce
+
+CONFIG = {
+    "transport": {"kind": ["console", "lan"]},
+    "lanchat": {"nick": "ana", "host": "127.0.0.1", "discovery": False},
+    "approvals": {"require": ["lanchat"]},
+    "airc": {"feeds": [{"topic": "ci/builds", "kind": "event", "thread_key": "ci"}]},
+}
+_NOT_DATA = shutil.ignore_patterns("*.log", "*lock", "*.owner")
+_WEEK = 7 * 86400
+
+
+async def talk(room: ScriptedRoom, scratch: Path) -> None:
+    room.script("db", "Index orders.customer_id.")
+    room.script("perf", Reply.call("lanchat", action="list"), "bob is online.")
+    (note := scratch / "plan.txt").write_text("Ship on Friday.\n")
+    async with room.open() as live, Loopback(scratch) as lan:
+        await live.said()
+        node = (await (await Lan.of(live.room)).bridge()).node
+        bob = await lan.start("bob", workspace=Path("/shop"))
+        await introduce(bob, node)
+        await live.say("db: why is the café's order list slow?")
+        await live.say("perf: who is on the LAN?")
+        await live.say("/approve")
+        await live.say("/mute perf")
+        await bob.send("ana", "Send me the plan.")
+        await eventually(node.history)
+        await lan.stop("bob")
+        await node.send("bob", "Here it is.", file=note)
+        await eventually(lambda: not node.peer("bob").online)
+        await live.said()
+
+
+async def leave_work() -> None:
+    """What the next start must take up."""
+    async with open_room(Setup.load()) as room:
+        await room.post(1, "ana", Kind.HUMAN, "db: and the invoices?")
+        timer = Timer(0, 1, "db", "Check the index.", time.time(), _WEEK)
+        await Timers(room.store.db).add(timer, cap=1)
+        await Tokens(room.store).add(Holder("cy", Scope.TEAMMATE), room.roster)
+
+
+async def write(target: Path, scratch: Path) -> None:
+    os.environ["LOGNAME"] = "ana"
+    os.environ.pop("LANCHAT_HOME", None)
+    with ScriptedRoom(home := scratch / "home") as room:
+        room.configure(**CONFIG)
+        room.add_persona("db", "Databases and queries.")
+        room.add_persona("perf", "Profiling and speed.", tool_groups=["lanchat"])
+        builds = Topic(home / "bus", "ci", "builds")
+        builds.publish(Envelope("build", {"text": "Build 1 is green."}))
+        await talk(room, scratch)
+        await leave_work()
+    builds.publish(Envelope("build", {"text": "Build 2 is red."}))
+    log = BlobStore(home / "bus/blobs").put(b"The log of build 2.")
+    Channel(home / "bus/channels/fixes").publish(Envelope("fix", {"log": log}))
+    (home / "airc.toml").write_text(tomli_w.dumps(CONFIG))
+    shutil.copytree(home, target, ignore=_NOT_DATA)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="such as airc-room/tests/data/0.1")
+    if (folder := parser.parse_args().folder).exists():
+        parser.error(f"{folder} exists. Name a new folder.")
+    with tempfile.TemporaryDirectory() as temporary:
+        asyncio.run(write(folder, Path(temporary)))
