@@ -87,6 +87,12 @@ async def test_ask_approve_stop_and_post_markup(editing, team, web, page, hold):
         with pytest.raises(BlockingIOError):
             listener.accept()
 
+    async with page.expect_file_chooser() as chooser:
+        await button(page, "Send a file").click()
+    file = {"name": "a&b #1.txt", "mimeType": "text/plain", "buffer": b"x"}
+    await (await chooser.value).set_files(file)
+    await expect(page.locator(".file")).to_contain_text("a&b #1.txt")
+
     await page.locator("#text").fill("/agen")
     await page.keyboard.type("\n\n")
     await expect(page.locator("#answer")).to_contain_text("Databases and queries")
@@ -161,6 +167,9 @@ async def test_a_restart_a_long_thread_search_and_a_phone(team, serve, page):
         await page.keyboard.press("Enter")
         await expect(shown.last).to_have_text("typed offline")
         await expect(shown).to_have_count(52)
+        await page.locator("#scroller").evaluate("node => node.scrollTop = 0")
+        await expect(shown).to_have_count(102)
+        await expect(shown.filter(has_text="line70 ")).to_be_in_viewport()
 
         await page.keyboard.press("Control+k")
         await page.keyboard.type("line3")
