@@ -1,7 +1,7 @@
 """Builds an agent's graph and runs turns on it."""
 
+import asyncio
 import json
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 from uuid import UUID
@@ -74,15 +74,18 @@ class Agent:
 
     async def run(self, run: Run) -> str:
         """Take the conversation's open turn to its end, and return the last text."""
+        stream = _Stream(run.on_text)
         try:
             state = await self._graph.ainvoke(
-                {"messages": []}, {"callbacks": [_Stream(run.on_text)]}, context=run
+                {"messages": []}, {"callbacks": [stream]}, context=run
             )
         except ModelCallLimitExceededError:
             problem = f"It was still calling tools after {self._max_calls} model calls."
             raise ModelFailedError(problem) from None
         except ModelRefusalError as error:
             raise ModelFailedError(describe(error)) from error
+        finally:
+            stream.stop()
         return str(state["messages"][-1].text)
 
     async def warm(self, account: Account) -> None:
@@ -106,7 +109,8 @@ class _Stream(AsyncCallbackHandler):
         self._show = show
         self._call: UUID | None = None
         self._text = ""
-        self._shown_at = 0.0
+        self._shown = ""
+        self._pause: asyncio.TimerHandle | None = None
 
     @property
     def ignore_chain(self) -> bool:
@@ -114,13 +118,31 @@ class _Stream(AsyncCallbackHandler):
 
     async def on_chat_model_start(self, *args: Any, **event: Any) -> None:
         if (event.get("metadata") or {}).get("langgraph_node") == "model":
-            self._call, self._text, self._shown_at = event["run_id"], "", 0.0
+            self.stop()
+            self._call, self._text, self._shown = event["run_id"], "", ""
             self._show("")
 
     async def on_llm_new_token(self, token: Any, **event: Any) -> None:
         chunk = event.get("chunk")
         if event["run_id"] == self._call and chunk and (text := chunk.message.text):
             self._text += text
-            if time.monotonic() - self._shown_at >= _STREAM_SECONDS:
-                self._shown_at = time.monotonic()
-                self._show(self._text)
+            if self._pause is None:
+                self._catch_up()
+
+    async def on_llm_end(self, *args: Any, **event: Any) -> None:
+        if event["run_id"] == self._call:
+            self.stop()
+
+    def stop(self) -> None:
+        if self._pause:
+            self._pause.cancel()
+        self._pause = None
+
+    def _catch_up(self) -> None:
+        """Also after each pause, or a model that stalls would show too little."""
+        self._pause = None
+        if self._text != self._shown:
+            self._shown = self._text
+            self._show(self._text)
+            loop = asyncio.get_running_loop()
+            self._pause = loop.call_later(_STREAM_SECONDS, self._catch_up)
