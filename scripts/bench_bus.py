@@ -1,6 +1,6 @@
 """Measures the folder bus: publishing rate, polling cost, latency and idle CPU.
 
-Run it with: uv run scripts/bench-bus.py
+Run it with: uv run scripts/bench_bus.py
 """
 
 import asyncio
