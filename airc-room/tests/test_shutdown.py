@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -135,16 +136,36 @@ async def test_a_room_that_is_still_importing_ends(team):
     await assert_ends_whole(process, signal.SIGINT)
 
 
-async def test_a_thread_that_never_ends_does_not_hold_up_the_exit(team, monkeypatch):
+@pytest.fixture
+def stuck(team, monkeypatch):
+    """A plugin that holds a thread for ever, once it has made this file."""
     (team.home / "stuck.py").write_text(
-        "import sys, threading\n"
+        "import pathlib, threading\n"
         "PLUGIN_API_VERSION = 1\n"
         "def build_local_tools(cfg, *, room):\n"
-        "    print('stuck', file=sys.stderr, flush=True)\n"
+        "    pathlib.Path(__file__).with_suffix('.now').touch()\n"
         "    threading.Event().wait()\n"
     )
     monkeypatch.setenv("PYTHONPATH", str(team.home), prepend=os.pathsep)
     team.configure(airc={"plugin_module": "stuck"})
+    return team.home / "stuck.now"
+
+
+async def test_a_stuck_thread_does_not_hold_up_sigterm(team, stuck):
     process = team.start("--headless")
-    assert "stuck\n" in process.stderr
+    await eventually(stuck.exists)
     await assert_ends_whole(process, signal.SIGTERM)
+
+
+async def test_a_stuck_thread_does_not_hold_up_ctrl_c_at_the_prompt(stuck):
+    keyboard, terminal = os.openpty()
+    airc = Path(sys.executable).with_name("airc")
+    with subprocess.Popen([airc], stdin=terminal, stdout=terminal) as process:
+        try:
+            await eventually(stuck.exists)
+            os.write(keyboard, b"\x03")
+            await eventually(lambda: process.poll() == 0)
+        finally:
+            process.kill()
+            os.close(keyboard)
+            os.close(terminal)

@@ -8,11 +8,11 @@ import os
 import signal
 import sqlite3
 import sys
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 
 from airc_core import AircError
+from airc_room.cli.deadline import exit_at_the_latest
 from airc_room.cli.logs import start_logging
 from airc_room.terminal import inert
 
@@ -31,7 +31,6 @@ SUBCOMMANDS = {
     "mcp": "let a coding agent join the running room, as an MCP server on stdio",
     "matrix": "log the bot in to a Matrix homeserver",
 }
-_EXIT_SECONDS = 3
 
 
 def _path(text: str) -> Path:
@@ -92,7 +91,7 @@ async def _run(args: argparse.Namespace) -> int:
             status = 130 if number == signal.SIGINT else 0
             task.cancel()
             if name == "room":
-                _exit_at_the_latest(status)
+                exit_at_the_latest(status)
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves it
@@ -101,13 +100,6 @@ async def _run(args: argparse.Namespace) -> int:
         return int(await task or 0)
     except asyncio.CancelledError:
         return status or 0
-
-
-def _exit_at_the_latest(status: int) -> None:
-    """A thread that imports can't be cancelled, and a room is safe to cut off."""
-    timer = threading.Timer(_EXIT_SECONDS, os._exit, [status])
-    timer.daemon = True
-    timer.start()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -3,8 +3,10 @@
 import asyncio
 import sys
 from argparse import Namespace
+from collections.abc import Awaitable
 
 from airc_room.app import open_room, run_room, until_first_ends
+from airc_room.cli.deadline import exit_at_the_latest
 from airc_room.cli.options import setup_of
 from airc_room.events import Event, Posted
 from airc_room.room import Room
@@ -26,13 +28,19 @@ async def run(args: Namespace) -> None:
         elif on_terminal:
             from airc_room.transports.console.interactive import InteractiveConsole
 
-            console = InteractiveConsole(room, await Seat.take(room)).run()
+            prompt = InteractiveConsole(room, await Seat.take(room)).run()
+            console = _until_quit(prompt)
         else:
             console = PipedConsole(room, await Seat.take(room), as_json=args.json).run()
         # A pipe may hold nothing but commands, so it loads no model until it must.
         warm = headless or on_terminal
         rest = run_room(setup, room, warm=warm, watch=not args.no_watch)
         await until_first_ends([console, rest])
+
+
+async def _until_quit(prompt: Awaitable[None]) -> None:
+    await prompt
+    exit_at_the_latest(0)  # At the prompt, Ctrl-C is a key and not a signal.
 
 
 async def _headless(room: Room, *, as_json: bool) -> None:
