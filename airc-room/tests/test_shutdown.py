@@ -15,7 +15,6 @@ from airc_core.testing.needs import free_port, require_program
 from airc_room.testing import Reply, eventually
 
 STATUSES = {signal.SIGTERM: 0, signal.SIGINT: 130, signal.SIGKILL: -signal.SIGKILL}
-each_signal = pytest.mark.parametrize("number", STATUSES, ids=lambda n: n.name)
 
 
 def processes():
@@ -76,7 +75,7 @@ def caller_of(listener):
         return listener.accept()[0]
 
 
-@each_signal
+@pytest.mark.parametrize("number", STATUSES, ids=lambda number: number.name)
 async def test_a_busy_room_ends_with_all_its_children(
     team, tmp_path, hold, silent, monkeypatch, number
 ):
@@ -114,9 +113,8 @@ async def test_a_busy_room_ends_with_all_its_children(
         await assert_ends_whole(process, number)
 
 
-@each_signal
 async def test_stalled_downloads_of_the_gate_and_the_model_hold_up_nothing(
-    team, tmp_path, silent, monkeypatch, number
+    team, tmp_path, silent, monkeypatch
 ):
     monkeypatch.setenv("HF_ENDPOINT", url_of(silent))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
@@ -127,7 +125,7 @@ async def test_stalled_downloads_of_the_gate_and_the_model_hold_up_nothing(
         await eventually(lambda: caller_of(silent)),
     ):
         assert descendants(process.pid)
-        await assert_ends_whole(process, number)
+        await assert_ends_whole(process, signal.SIGTERM)
 
 
 async def test_a_room_that_is_still_importing_ends(team):
@@ -169,3 +167,15 @@ async def test_a_stuck_thread_does_not_hold_up_ctrl_c_at_the_prompt(stuck):
             process.kill()
             os.close(keyboard)
             os.close(terminal)
+
+
+async def test_a_model_that_is_stuck_loading_ends_with_the_room(
+    team, tmp_path, silent, monkeypatch
+):
+    monkeypatch.setenv("HF_ENDPOINT", url_of(silent))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    process = team.start("--headless", "--model", "local:some/model")
+    with await eventually(lambda: caller_of(silent)):
+        # Like llama.cpp as it loads, this keeps the child from seeing its input end.
+        os.kill([*descendants(process.pid)][-1], signal.SIGSTOP)
+        await assert_ends_whole(process, signal.SIGKILL)

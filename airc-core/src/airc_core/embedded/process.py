@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import os
 import secrets
+import signal
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 
 from airc_core import paths
@@ -11,6 +14,7 @@ from airc_core.embedded.cache import cached_model
 from airc_core.errors import ModelFailedError
 from airc_core.models.catalog import EMBEDDED_SOURCES
 from airc_core.supervision import Report
+from airc_core.tether import tethered
 
 _WINDOW = 4096
 
@@ -60,7 +64,8 @@ class EmbeddedServer:
         log = paths.log_file("embedded")
         with log.open("wb") as errors:
             self._process = process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "airc_core.embedded.server"),
+                # While llama.cpp loads a model, no other thread of the child can run.
+                *tethered(sys.executable, "-P", "-m", "airc_core.embedded.server"),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=errors,
@@ -85,5 +90,6 @@ class EmbeddedServer:
 
     async def _kill(self) -> None:
         if self._process and self.is_up:
-            self._process.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
             await self._process.wait()

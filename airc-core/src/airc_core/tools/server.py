@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -21,7 +20,7 @@ from airc_core import paths
 from airc_core.config import ServerConfig
 from airc_core.errors import AircError, describe
 from airc_core.supervision import Report, supervise
-from airc_core.tools import tether
+from airc_core.tether import tethered
 from airc_core.tools.bridge import RemoteTool, bridge
 from airc_core.tools.commands import find_command
 
@@ -111,11 +110,10 @@ class Server:
         config = self._config
         async with AsyncExitStack() as stack:
             if config.command:
-                program = find_command(self.name, config.command)
+                found = find_command(self.name, config.command)
+                program, *args = tethered(found, *config.args)
                 command = mcp.StdioServerParameters(
-                    command=sys.executable,
-                    args=["-I", "-S", tether.__file__, program, *config.args],
-                    env=config.env,
+                    command=program, args=args, env=config.env
                 )
                 errors = stack.enter_context(self._log_path().open("a"))
                 streams = mcp.stdio_client(command, errors)

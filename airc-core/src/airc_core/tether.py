@@ -15,6 +15,11 @@ import time
 _GRACE_SECONDS = 1
 
 
+def tethered(*command: str) -> list[str]:
+    """Start this in a session of its own, with a pipe as its input."""
+    return [sys.executable, "-I", "-S", __file__, *command]
+
+
 def _await_hangup() -> None:
     poll = select.poll()
     poll.register(0, select.POLLHUP)  # Reads nothing: the input is the server's.
@@ -24,7 +29,7 @@ def _await_hangup() -> None:
         os.killpg(os.getpid(), number)
 
 
-def main(command: list[str]) -> None:
+def _main(command: list[str]) -> None:
     # A handler, because the server would inherit SIG_IGN.
     signal.signal(signal.SIGTERM, lambda *_: None)
     try:
@@ -38,4 +43,4 @@ def main(command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    _main(sys.argv[1:])
