@@ -48,8 +48,7 @@ def from_wheels(work: Path) -> list[str]:
     uv(work / "source", "build", "--all-packages", "-o", str(work / "dist"))
     [room] = work.glob("dist/airc_room-*.whl")
     # Each by its path: a name alone could be answered by an index.
-    others = [wheel for wheel in work.glob("dist/*.whl") if wheel != room]
-    return [str(room), *(f"--with={wheel}" for wheel in others)]
+    return [str(room), *(f"--with={wheel}" for wheel in work.glob("dist/*.whl"))]
 
 
 def check_contents(work: Path) -> None:

@@ -16,6 +16,7 @@ seeded = settings(
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 texts = st.text("ab \t\n.*\\1(é\u2028", max_size=30)
+texts |= st.text("ab", min_size=3, max_size=8)  # Here matches overlap.
 line_ends = st.sampled_from(["\n", "\r\n"])
 
 
