@@ -17,6 +17,7 @@ def test_a_file_saved_on_windows_loads_and_other_tables_are_left(home):
         ('models = "a:b"', "must be a table"),
         ("[budget]\ndaily_usd = nan", "budget.daily_usd"),
         ("[mcp.servers.x]\nargs = []", "either 'command' or 'url'"),
+        ("[mcp.servers.x]\nargs = '-v'", "must be a list"),
     ],
 )
 def test_a_fault_names_the_file_and_the_cause(home, text, words):

@@ -6,6 +6,7 @@ import pytest
 
 from airc_core.testing.needs import require_program
 from airc_room.testing import Reply, eventually
+from airc_room.transports.console.render import draw_note
 
 
 class Terminal:
@@ -38,7 +39,7 @@ async def test_streams_never_garble_the_line_being_typed(team, terminal, hold):
     team.script("db", Reply("Add \x1b[2Jan index", hold=hold))
     await terminal.shows("[main]")
     terminal.tmux("send-keys", "perf, db: why?", "Enter", "half typed")
-    await terminal.shows("perf is writing", "db is writing")
+    await terminal.shows("airc, thread 1", "perf is writing", "db is writing")
     hold.set()
     await terminal.shows("<perf>", "<db>", "Cold cache", "x = 1", "perf, db: why?")
     await eventually(lambda: terminal.screen().endswith("\n[main] half typed"))
@@ -52,6 +53,24 @@ async def test_streams_never_garble_the_line_being_typed(team, terminal, hold):
     await eventually(lambda: "perf: one\ntwo" in team.requests("perf")[-1].last)
     terminal.tmux("send-keys", "/quit", "Enter")
     await terminal.shows("status 0")
+
+
+async def test_a_setup_error_comes_with_no_greeting(team):
+    team.configure(approvals={"require": ["unknown"]})
+    terminal = Terminal(team.home, 80)
+    try:
+        await terminal.shows("no tool group 'unknown'", "status 2")
+        assert "/help" not in terminal.screen()
+    finally:
+        terminal.tmux("kill-server")
+
+
+def test_columns_too_wide_for_the_terminal_are_stacked():
+    drawn = draw_note("/peers [add url|forget nick]  List the peers.", 40)
+    assert drawn.splitlines() == [
+        "  /peers [add url|forget nick]",
+        "    List the peers.",
+    ]
 
 
 def test_the_prompt_needs_no_langchain():

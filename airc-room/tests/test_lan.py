@@ -148,6 +148,8 @@ async def test_the_operator_writes_from_commands_and_threads(team, nodes, tmp_pa
             *[("human", "one"), ("human", "two")],
             *[("agent", "db: three"), ("human", "four")],
         ]
+        typed = [m for m in await ana.room.store.log.after(0) if m.kind == "human"]
+        assert {message.sender for message in typed} == {ana.seat.caller.name}
         bob.reject("", "busy")
         await shown(ana, "was rejected by bob_developer: busy")
         receipts = await ana.lan.receipts(ana.seat.thread)

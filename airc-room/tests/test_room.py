@@ -25,6 +25,18 @@ async def test_a_key_posts_once(room):
     assert len(await room.store.log.after(0)) == 1
 
 
+async def test_an_empty_thread_is_as_recent_as_its_opening(room):
+    async def order():
+        return [thread.title for thread in await room.store.threads.latest()]
+
+    await room.notice(1, "one")
+    await room.open_thread("empty")
+    assert await order() == ["empty", "main"]
+    assert 2 not in await room.store.work.unrouted_threads()
+    await room.notice(1, "two")
+    assert await order() == ["main", "empty"]
+
+
 async def test_a_message_past_the_limit_is_refused_by_name(room):
     with pytest.raises(AircError, match="1 MB"):
         await room.post(1, "ana", Kind.HUMAN, "\u00e9" * 600_000)

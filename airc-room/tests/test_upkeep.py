@@ -114,7 +114,7 @@ def test_doctor_tries_the_sandbox_and_each_transport(team, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         team.configure(
             mcp={"servers": {"code": tools}},
-            transport={"kind": ["web", "lan", "matrix"]},
+            transport={"kind": ["matrix"]},
             web={"port": taken.getsockname()[1]},
             lanchat={"host": "127.0.0.1", "discovery": False},
             matrix={
@@ -124,7 +124,7 @@ def test_doctor_tries_the_sandbox_and_each_transport(team, tmp_path):
                 "room_ids": ["#team:localhost"],
             },
         )
-        lines = team.run("doctor").out.splitlines()
+        lines = team.run("--web", "doctor", "--lan").out.splitlines()
     verdicts = {line[7:].partition(":")[0]: line[:5].strip() for line in lines}
     parts = (
         "wiring",

@@ -36,7 +36,8 @@ async def test_the_commands_reach_a_serving_node(ana, tmp_path):
         await eventually(ana.peers)
         (asked,) = await ana.send("cy", "help?", to_role="agent")
         await eventually(lambda: ana.message(asked.seq).status == "pending")
-        assert "[delivered]" in (await run(home, "send", "ana", "hello"))[1]
+        assert "[delivered]" in (await run(home, "send", "ana", "hi", "you"))[1]
+        assert ana.history()[-1].content == "hi you"
         assert ana.history()[-1].to_role == "human"
         assert (
             json.loads((await run(home, "pending", "--json"))[1])[0]["id"] == asked.id

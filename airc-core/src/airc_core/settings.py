@@ -89,6 +89,10 @@ def _explain(root: type[BaseModel], fault: ErrorDetails) -> str:
         return f"the key '{key}' is required. Add it."
     if fault["type"] == "model_type":
         return f"'{key}' must be a table, written [{key}]."
+    if fault["type"] in ("list_type", "tuple_type"):
+        if isinstance(fault["input"], dict):
+            return f"'{key}' is a list of tables. Write each as [[{key}]]."
+        return f"'{key}' must be a list. Put its values in [ ], with commas between."
     message = fault["msg"].removeprefix("Value error, ").rstrip(".?")
     end = "?" if fault["msg"].endswith("?") else "."
     return f"{key}: {message}{end}" if key else message + end

@@ -1,5 +1,6 @@
 """What the log holds."""
 
+import getpass
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -98,3 +99,11 @@ class Turn:
 def source_of(message_id: int) -> str:
     """The name by which agent state that quotes a message is found."""
     return f"message:{message_id}"
+
+
+def user_name() -> str:
+    """The operator's name in every thread."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "you"

@@ -1,6 +1,7 @@
 """Plain-text views of the store, for commands and subcommands alike."""
 
 from datetime import datetime
+from itertools import chain
 
 from airc_core.ledger import Grouping, Total
 from airc_room.messages import Kind, Message
@@ -43,11 +44,18 @@ async def usage_report(store: Store, thread_id: int | None = None) -> str:
     tables = {by: await store.ledger.totals(by, thread) for by in groupings}
     if not tables["day"]:
         return "No model has been called yet."
-    width = max(6, *(len(t.name) for totals in tables.values() for t in totals))
+    cells = {
+        by: [(by, "calls", "in", "out", "usd"), *map(_cells, totals[-_ROWS:])]
+        for by, totals in tables.items()
+    }
+    columns = zip(*chain(*cells.values()), strict=True)
+    first, *others = (max(map(len, column)) for column in columns)
     lines = []
     for by, totals in tables.items():
-        lines.append(f"{by:{width}} calls {'in':>9} {'out':>8} {'usd':>9}")
-        lines += [_row(total, width) for total in totals[-_ROWS:]]
+        for name, *numbers in cells[by]:
+            lines.append(
+                " ".join([name.ljust(first), *map(str.rjust, numbers, others)])
+            )
         lines += [f"and {len(totals) - _ROWS} more"] * (len(totals) > _ROWS) + [""]
     days = tables["day"]
     if failed := sum(day.failed for day in days):
@@ -57,8 +65,8 @@ async def usage_report(store: Store, thread_id: int | None = None) -> str:
     return "\n".join(lines).rstrip()
 
 
-def _row(total: Total, width: int) -> str:
+def _cells(total: Total) -> tuple[str, ...]:
     usd = "?" if total.unpriced == total.calls else f"{total.usd:.4f}"
     usd += "+?" * (0 < total.unpriced < total.calls)
-    counts = f"{total.calls:5} {total.input_tokens:9,} {total.output_tokens:8,}"
-    return f"{total.name or '-':{width}} {counts} {usd:>9}"
+    counts = (total.calls, total.input_tokens, total.output_tokens)
+    return (total.name or "-", *(f"{count:,}" for count in counts), usd)

@@ -128,6 +128,16 @@ async def test_the_operators_token_may_come_from_the_environment(serve, monkeypa
         assert "from-a-file" not in str(web.live.reports)
 
 
+async def test_a_shell_without_the_rooms_token_is_told_of_it(team, serve, monkeypatch):
+    monkeypatch.setenv("AIRC_TOKEN", "the-services-own")
+    async with serve():
+        monkeypatch.delenv("AIRC_TOKEN")
+    link = await asyncio.to_thread(team.run, "token", "link")
+    assert (link.out, "started with AIRC_TOKEN" in link.err) == ("", True)
+    revoked = await asyncio.to_thread(team.run, "token", "revoke", "operator")
+    assert "stays good" in revoked.out
+
+
 async def test_the_token_command_works_beside_a_running_room(team, web):
     async def run(*args):
         return await asyncio.to_thread(team.run, "token", *args)

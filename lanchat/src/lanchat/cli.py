@@ -17,6 +17,13 @@ from lanchat.records import APP, Message, Peer
 from lanchat.settings import Settings, default_home
 
 
+class _Words(argparse.Action):
+    """One text, whether it was typed with quotes or without."""
+
+    def __call__(self, _: Any, args: Any, words: Any, flag: str | None = None) -> None:
+        setattr(args, self.dest, " ".join(words))
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="lanchat",
@@ -42,7 +49,7 @@ def build_parser() -> argparse.ArgumentParser:
     command("list", "list the peers")
     sub = command("send", "send a message")
     sub.add_argument("to", help="nicks or ids with commas, team:NAME, or '*'")
-    sub.add_argument("text", nargs="?", default="")
+    sub.add_argument("text", nargs="*", default="", action=_Words)
     sub.add_argument("--to-role", choices=["human", "agent"], help="default: human")
     sub.add_argument("--file", type=lambda name: str(Path(name).absolute()))
     sub = command("history", "show the last messages, and mark them read")
@@ -54,7 +61,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--always", action="store_true", help="and all from that peer")
     sub = command("reject", "refuse a message")
     sub.add_argument("message_id", nargs="?", default="")
-    sub.add_argument("reason", nargs="?", default="")
+    sub.add_argument("reason", nargs="*", default="", action=_Words)
     command("revoke", "end a peer's --always").add_argument("name")
     sub = command("nick", "show or change your nick")
     sub.add_argument("nick", nargs="?", metavar="NAME[@ROLE[@TEAM]]")

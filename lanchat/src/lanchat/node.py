@@ -217,6 +217,8 @@ class Node:
         else:
             found = [m for m in self.pending() if m.id.startswith(message_id)]
             found = [m for m in found if m.id == message_id] or found
+        if not found and message_id == "":
+            raise LanError("No message is pending.")
         if len(found) != 1:
             count = len(found) or "No"
             name = text.line(str(message_id), 40)

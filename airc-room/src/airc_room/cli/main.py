@@ -47,6 +47,12 @@ def _add_common(parser: argparse.ArgumentParser) -> None:
     add("-v", "--verbose", action="store_true", help="log in more detail")
 
 
+def _add_transports(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--web", action="store_true", help="also serve the web page and the API")
+    add("--lan", action="store_true", help="also join the chat on the local network")
+
+
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "airc", description="A chat room that people share with expert agents."
@@ -54,8 +60,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     _add_common(parser)
     add = parser.add_argument
     add("--headless", action="store_true", help="run without a console until SIGTERM")
-    add("--web", action="store_true", help="also serve the web page and the API")
-    add("--lan", action="store_true", help="also join the chat on the local network")
+    _add_transports(parser)
     add("--no-watch", action="store_true", help="start no subscribers")
     add("--init-config", action="store_true", help="write a config and personas")
     add("--plugin", metavar="MODULE", help="let --init-config set up this app")
@@ -68,6 +73,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             add_help=False, argument_default=argparse.SUPPRESS
         )
         _add_common(common)
+        if name in ("doctor", "tools"):  # They show the room that these flags start.
+            _add_transports(common)
         sub = subparsers.add_parser(name, help=text, description=text, parents=[common])
         if name in argv:
             module = importlib.import_module(f"airc_room.cli.{name}")

@@ -35,9 +35,9 @@ async def run(args: Namespace) -> None:
     setup = setup_of(args)
     async with store_of(args) as store:
         keeper, web = Tokens(store), setup.config.web
-        url = await store.state(tokens.STATE).get(
-            "url", f"http://{web.host}:{web.port}"
-        )
+        state = store.state(tokens.STATE)
+        url = await state.get("url", f"http://{web.host}:{web.port}")
+        room_has_own = await state.get(tokens.FROM_ENVIRONMENT, False)
         match args.action:
             case "add":
                 holder = Holder(args.name, Scope(args.scope), args.approve)
@@ -45,7 +45,11 @@ async def run(args: Namespace) -> None:
                 print(_issued(holder, token, url, as_json=args.json))
             case "revoke":
                 await keeper.revoke(args.name)
-                print(_revoked(args.name))
+                print(_revoked(args.name, room_has_own))
+            case "link" if room_has_own and not tokens.from_environment():
+                raise SetupError(
+                    f"airc last started with AIRC_TOKEN. Log in with that at {url}"
+                )
             case "link":
                 print(tokens.login_link(url, await keeper.operator()))
             case _:
@@ -65,10 +69,10 @@ def _issued(holder: Holder, token: str, url: str, *, as_json: bool) -> str:
     return link if is_person else token
 
 
-def _revoked(name: str) -> str:
+def _revoked(name: str, room_has_own: bool) -> str:
     if name != OPERATOR:
         return f"The token of {name} is revoked."
-    if tokens.from_environment():
+    if room_has_own or tokens.from_environment():
         return "AIRC_TOKEN is set, and stays good. Change it, and restart airc."
     return "The operator's token is replaced. For the new one: airc token link"
 

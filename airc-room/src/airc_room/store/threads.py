@@ -16,8 +16,10 @@ class Threads:
                 f"SELECT {_COLUMNS} FROM threads WHERE space = ? AND key = ?",
                 *(space, key),
             ) or await tx.all(
-                "INSERT INTO threads (title, space, key) VALUES (?, ?, ?)"
-                f" RETURNING {_COLUMNS}",
+                # It starts at the log's end, so that opening it counts as activity.
+                "INSERT INTO threads (title, space, key, last_id, routed)"
+                " SELECT ?, ?, ?, id, id FROM (SELECT coalesce(max(seq), 0) AS id"
+                f" FROM sqlite_sequence WHERE name = 'messages') RETURNING {_COLUMNS}",
                 *(title, space, key),
             )
         return Thread(*rows[0])
@@ -31,7 +33,7 @@ class Threads:
         """The most recently active threads, of one space or of all."""
         rows = await self._db.all(
             f"SELECT {_COLUMNS} FROM threads WHERE coalesce(space = ?, TRUE)"
-            " ORDER BY last_id = 0 DESC, last_id DESC, id DESC LIMIT ?",
+            " ORDER BY last_id DESC, id DESC LIMIT ?",
             *(space, limit),
         )
         return [Thread(*row) for row in rows]

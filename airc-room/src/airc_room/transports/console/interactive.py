@@ -52,13 +52,10 @@ class InteractiveConsole:
         self._session.app.min_redraw_interval = 0.02
 
     async def run(self) -> None:
-        thread = self._seat.thread
         with self._room.listen(self._hear):
-            self._note(
-                f"airc, thread {thread.id}: {thread.title}. /help lists commands."
-            )
             await self._show_backlog()
-            tasks = [asyncio.create_task(job) for job in (self._send(), self._write())]
+            jobs = (self._send(), self._write(), self._greet())
+            tasks = [asyncio.create_task(job) for job in jobs]
             try:
                 await self._session.prompt_async(
                     handle_sigint=False, set_exception_handler=False
@@ -69,6 +66,11 @@ class InteractiveConsole:
                 for task in tasks:
                     task.cancel()
                 self._flush("")
+
+    async def _greet(self) -> None:
+        await self._room.ready.wait()  # Until then, a setup error may yet end airc.
+        thread = self._seat.thread
+        self._note(f"airc, thread {thread.id}: {thread.title}. /help lists commands.")
 
     def _accept(self, buffer: Buffer) -> bool:
         self._typed.put_nowait(buffer.text)

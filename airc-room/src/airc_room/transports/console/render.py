@@ -46,14 +46,16 @@ def draw_message(message: Message, handles: Sequence[str], width: int) -> str:
 
 
 def draw_note(text: str, width: int, *, dim: bool = False) -> str:
-    """A command's answer or a report. Two aligned columns keep their shape."""
+    """A command's answer or a report. Two columns stay aligned, or else stack."""
     parts: list[RenderableType] = []
     for line in inert(text).split("\n"):
-        pair = re.fullmatch(r"(\S+(?: \S+)? {2,})(\S.*)", line)
-        if pair and len(line) > width - 2 and len(pair[1]) < width * 0.55:
+        pair = re.fullmatch(r"(\S+(?: \S+){0,3} {2,})(\S.*)", line)
+        if not pair or len(line) <= width - 2:
+            parts.append(Text(line))
+        elif len(pair[1]) < width * 0.55:
             parts.append(_beside(Text(pair[1][:-1]), Text(pair[2])))
         else:
-            parts.append(Text(line))
+            parts += [Text(pair[1].rstrip()), Padding(Text(pair[2]), (0, 0, 0, 2))]
     style = "dim" if dim else "none"
     return _ansi(width, *(Padding(part, (0, 0, 0, 2), style=style) for part in parts))
 

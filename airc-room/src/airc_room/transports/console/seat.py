@@ -1,13 +1,12 @@
 """The operator's place in the room, whichever console they type into."""
 
-import getpass
 import sqlite3
 from typing import Self
 
 from airc_core import AircError
 from airc_room.commands import Caller, run_command
 from airc_room.events import Decided
-from airc_room.messages import LOCAL, OPERATOR, Kind, Thread
+from airc_room.messages import LOCAL, OPERATOR, Kind, Thread, user_name
 from airc_room.room import Room
 
 
@@ -65,10 +64,3 @@ class Seat:
             f"'{handle}: ...'" for handle in list(self._room.roster)[:3]
         )
         return f"No agent took that. Address one by name: {names}. See /why."
-
-
-def user_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return "you"

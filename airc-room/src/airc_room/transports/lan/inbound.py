@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import lanchat
 from airc_core import AircError
 from airc_core.sizes import BYTES_PER_TOKEN, clip
-from airc_room.messages import MAX_MESSAGE_BYTES, Kind, Message
+from airc_room.messages import MAX_MESSAGE_BYTES, Kind, Message, user_name
 from airc_room.transports.lan import places
 from lanchat import Status
 
@@ -60,9 +60,8 @@ class Inbound:
             files = [f"File {file.name} ({file.size} bytes)" for file in sent.files]
             text = "\n".join(filter(None, [mark + sent.content, *files]))
             kind = Kind.HUMAN if sent.from_role == "human" else Kind.NOTICE
-            await self._room.post(
-                thread.id, sent.from_nick, kind, fitted(text), key=key
-            )
+            sender = user_name() if kind is Kind.HUMAN else sent.from_nick
+            await self._room.post(thread.id, sender, kind, fitted(text), key=key)
 
     def file_of(self, message: Message) -> Path | None:
         step, _, rest = (message.key or "").removeprefix("lan:").partition(":")

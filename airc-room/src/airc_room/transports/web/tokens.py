@@ -12,14 +12,15 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from airc_core.errors import AircError, SetupError, suggest
-from airc_room.messages import LOCAL, OPERATOR, ROOM_SENDER
+from airc_room.messages import LOCAL, OPERATOR, ROOM_SENDER, user_name
 from airc_room.personas import HANDLE
 from airc_room.store import Store
-from airc_room.transports.console.seat import user_name
 
 STATE = "web"
 AGENTS = "web-agents"
 """The state that holds each outside agent's name, and how far it has waited."""
+FROM_ENVIRONMENT = "from-environment"
+"""In STATE: whether the room last started with AIRC_TOKEN, which a shell may lack."""
 _LONGEST_NAME = 32
 
 

@@ -73,7 +73,9 @@ class Web:
 
     async def _announce(self) -> None:
         room = self.site.room
-        await room.store.state(tokens.STATE).set("url", self.url)
+        state = room.store.state(tokens.STATE)
+        await state.set("url", self.url)
+        await state.set(tokens.FROM_ENVIRONMENT, bool(tokens.from_environment()))
         if tokens.from_environment():
             room.report(f"Web: {self.url} (log in with AIRC_TOKEN)")
             return
