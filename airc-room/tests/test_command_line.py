@@ -112,3 +112,8 @@ def test_every_commented_setting_is_valid(tmp_path):
     text = re.sub(r"(?m)^# (?!url =)", "", config_template())
     (tmp_path / "all.toml").write_text(text)
     assert load_config(tmp_path / "all.toml").budget.daily_usd == 5
+
+
+def test_a_subcommand_with_no_json_refuses_the_flag(team):
+    result = team.run("usage", "--json")
+    assert (result.out, "usage prints no JSON" in result.err) == ("", True)

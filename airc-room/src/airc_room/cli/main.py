@@ -31,6 +31,7 @@ SUBCOMMANDS = {
     "mcp": "let a coding agent join the running room, as an MCP server on stdio",
     "matrix": "log the bot in to a Matrix homeserver",
 }
+_PRINT_JSON = ("log", "search", "route", "token")
 
 
 def _path(text: str) -> Path:
@@ -82,6 +83,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     args = parser.parse_args(argv)
     if args.plugin and not args.init_config:
         parser.error("--plugin goes with --init-config, which sets plugin_module")
+    if args.json and args.subcommand not in (None, *_PRINT_JSON):
+        parser.error(f"{args.subcommand} prints no JSON. Leave out --json.")
     return args
 
 
