@@ -80,6 +80,33 @@ async def test_a_backup_of_a_running_room_opens_whole(team, tmp_path, monkeypatc
     assert [env.payload for _, env in events] == [{"n": 1}]
 
 
+async def test_an_archive_keeps_other_peoples_files_as_they_are(team, tmp_path):
+    like_a_database = b"SQLite format 3\0 but cut short"
+    files = {
+        "lanchat/received/a/build.log": b"failed",
+        "lanchat/received/b/release.tar.gz": b"packed",
+        "lanchat/received/c/orders.db": like_a_database,
+        "lanchat/received/c/orders.db-wal": b"pages",
+        "bus/blobs/ab/abcd": like_a_database,
+        "bus/topics/ci/builds/cursors/daily-journal": b"7\n",
+        "jobs/fix/clone/uv.lock": b"pinned",
+    }
+    for name, data in files.items():
+        (team.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (team.home / name).write_bytes(data)
+    (tmp_path / "secret").write_text("not the room's")
+    (team.home / "jobs/fix/clone/link").symlink_to(tmp_path / "secret")
+    (team.home / "jobs/fix/clone/empty").mkdir()
+    async with team.open():
+        result = await command(team, "backup", str(tmp_path / "all.tgz"))
+    assert result.status == 0, result.err
+    with tarfile.open(tmp_path / "all.tgz") as archive:
+        assert {name: archive.extractfile(name).read() for name in files} == files
+        assert archive.getmember("jobs/fix/clone/link").issym()
+        assert archive.getmember("jobs/fix/clone/empty").isdir()
+        assert [n for n in archive.getnames() if n.startswith("airc.db")] == ["airc.db"]
+
+
 def test_doctor_passes_a_sound_room(team):
     team.add_tool_server()
     result = team.run("doctor")

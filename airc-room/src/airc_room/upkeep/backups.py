@@ -1,5 +1,6 @@
 """Copies of a room's data that are consistent although the room runs."""
 
+import re
 import shutil
 import sqlite3
 import tarfile
@@ -11,7 +12,11 @@ from airc_core import AircError
 
 ARCHIVES = (".tar.gz", ".tgz")
 _SQLITE = b"SQLite format 3\0"
-_OF_THE_MOMENT = ("-wal", "-shm", "-journal", ".lock", ".owner", ".log", *ARCHIVES)
+_OF_THE_MOMENT = (".lock", ".owner", ".log", *ARCHIVES)
+"""At the top of the data folder. Further down, these may be anybody's files."""
+_SIDECAR = re.compile(r"(.+)-(?:wal|shm|journal)")
+_FOREIGN = re.compile(r"lanchat/(?:sent|received)/|(?:.+/)?blobs/|jobs/[^/]+/[^/]+/")
+"""Attachments, blobs and jobs' clones: kept byte for byte, whatever they look like."""
 
 
 def back_up(db: Path, folder: Path, target: Path) -> None:
@@ -32,26 +37,36 @@ def _archive(folder: Path, db_copy: Path, skip: Path) -> Path:
     made, copy = stage / "archive", stage / "copy"
     with tarfile.open(made, "w:gz") as archive:
         archive.add(db_copy, "airc.db")
-        for file in sorted(folder.rglob("*")):
-            name = file.relative_to(folder)
-            if (
-                file.is_file()
-                and not file.is_relative_to(stage)
-                and not file.name.endswith(_OF_THE_MOMENT)
-                and file not in (skip, folder / "airc.db")
-            ):
-                with suppress(FileNotFoundError):  # Retention may have just taken it.
-                    _copy(file, copy)
-                    archive.add(copy, name)
-                copy.unlink(missing_ok=True)
+        for path in sorted(folder.rglob("*")):
+            if path.is_relative_to(stage) or path in (skip, folder / "airc.db"):
+                continue
+            name = path.relative_to(folder)
+            with suppress(FileNotFoundError):  # Retention may have just taken it.
+                if _is_transient(path, folder):
+                    continue
+                if path.is_symlink() or not path.is_file():
+                    archive.add(path, name, recursive=False)
+                    continue
+                is_database = _is_own_database(path, folder)
+                (_copy_database if is_database else shutil.copyfile)(path, copy)
+                shutil.copymode(path, copy)
+                archive.add(copy, name)
+            copy.unlink(missing_ok=True)
     return made
 
 
-def _copy(file: Path, copy: Path) -> None:
-    with file.open("rb") as content:
-        is_database = content.read(len(_SQLITE)) == _SQLITE
-    (_copy_database if is_database else shutil.copyfile)(file, copy)
-    shutil.copymode(file, copy)
+def _is_transient(path: Path, folder: Path) -> bool:
+    if sidecar := _SIDECAR.fullmatch(path.name):
+        return _is_own_database(path.with_name(sidecar[1]), folder)
+    is_at_top = path.parent == folder and path.name.endswith(_OF_THE_MOMENT)
+    return is_at_top or path == folder / "lanchat" / "control"
+
+
+def _is_own_database(path: Path, folder: Path) -> bool:
+    if _FOREIGN.match(path.relative_to(folder).as_posix()) or not path.is_file():
+        return False
+    with path.open("rb") as content:
+        return content.read(len(_SQLITE)) == _SQLITE
 
 
 def _copy_database(db: Path, copy: Path) -> None:
