@@ -27,6 +27,11 @@ class Section(BaseModel):
     )
 
 
+def one_or_many(value: object) -> object:
+    """A validator for a list that may also be written as its only string."""
+    return [value] if isinstance(value, str) else value
+
+
 def read_text(path: Path) -> str:
     try:
         text = path.read_text(encoding="utf-8-sig")

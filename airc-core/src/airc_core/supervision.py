@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from airc_core.errors import describe
 
@@ -33,3 +34,10 @@ async def supervise[T](name: str, run: Callable[[], Awaitable[T]], report: Repor
                 report(f"{name} failed: {describe(error).rstrip('.')}. Retrying.")
         await asyncio.sleep(delay)
         delay = min(delay * 2, _LONGEST_DELAY)
+
+
+async def cancel_all(*tasks: asyncio.Task[Any]) -> None:
+    """Cancel them, and wait until they have ended, however they end."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -10,6 +10,7 @@ from typing import Any
 
 from airc_core import paths
 from airc_core.models.catalog import Catalog
+from airc_core.supervision import cancel_all
 from airc_core.tools.commands import find_command
 from airc_room.config import Config, load_config
 from airc_room.personas import Persona, Roster
@@ -100,6 +101,4 @@ async def until_first_ends(parts: Sequence[Coroutine[Any, Any, None]]) -> None:
         for task in done:
             task.result()
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(*tasks)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, PrivateAttr, field_validator
 
 from airc_core import CommonConfig
 from airc_core.config import read_config
-from airc_core.settings import Section, validate
+from airc_core.settings import Section, one_or_many, validate
 from airc_room.approvals.config import ApprovalsConfig
 from airc_room.routing.config import OrchestratorConfig
 from airc_room.subscribers.config import BusConfig, FeedConfig
@@ -26,10 +26,7 @@ class TransportConfig(Section):
     kind: list[str] = Field(["console"], min_length=1)
     """One transport, or a list of them."""
 
-    @field_validator("kind", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: object) -> object:
-        return [value] if isinstance(value, str) else value
+    _listed = field_validator("kind", mode="before")(one_or_many)
 
 
 class RoomConfig(Section):

@@ -1,7 +1,6 @@
 """How a transport shapes the routing and the turns of its threads."""
 
 from enum import Enum, auto
-from typing import Protocol
 
 from airc_room.messages import Message, Thread
 from airc_room.personas import Persona
@@ -18,12 +17,17 @@ class Manner(Enum):
     """It is meant for the agents, so one of them takes it."""
 
 
-class Customs(Protocol):
+class Customs:
+    """The usual ways. A transport overrides what differs in its threads."""
+
     def manner(self, thread: Thread, message: Message) -> Manner | None:
         """None for the usual routing."""
+        return None
 
     async def has_guests(self, thread: Thread) -> bool:
         """Whether people from outside the thread's space read it."""
+        return False
 
     def briefing(self, persona: Persona, trigger: Message, *, is_small: bool) -> str:
         """What a turn is told ahead of its new messages. It may be empty."""
+        return ""

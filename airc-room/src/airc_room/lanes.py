@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
 
-from airc_core.supervision import Report, supervise
+from airc_core.supervision import Report, cancel_all, supervise
 
 
 class Lanes[K: Hashable]:
@@ -27,10 +27,7 @@ class Lanes[K: Hashable]:
 
     async def aclose(self) -> None:
         self._is_closed = True
-        workers = list(self._workers.values())
-        for worker in workers:
-            worker.cancel()
-        await asyncio.gather(*workers, return_exceptions=True)
+        await cancel_all(*self._workers.values())
 
     async def _work(self, key: K) -> None:
         try:

@@ -7,6 +7,8 @@ from enum import StrEnum
 MAX_MESSAGE_BYTES = 1024 * 1024
 LOCAL = "local"
 """The space of the console. Other spaces are named <transport>:<place>."""
+MAIN = "main"
+"""The key of a flat space's one thread, and of the console's first."""
 OPERATOR = "operator"
 """The origin of what the person who runs airc starts."""
 ROOM_SENDER = "airc"

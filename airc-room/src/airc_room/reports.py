@@ -6,13 +6,9 @@ from itertools import chain
 from airc_core.ledger import Grouping, Total
 from airc_room.messages import Kind, Message
 from airc_room.store import Store
+from airc_room.text import excerpt
 
 _ROWS = 15
-
-
-def excerpt(text: str, length: int) -> str:
-    line = " ".join(text[: length * 4].split())
-    return line if len(line) <= length else line[: length - 3] + "..."
 
 
 def label(message: Message) -> str:

@@ -12,6 +12,7 @@ from airc_room.customs import Customs
 from airc_room.events import Deleted, Event, Posted, Reported, Stopped
 from airc_room.messages import (
     LOCAL,
+    MAIN,
     MAX_MESSAGE_BYTES,
     ROOM_SENDER,
     Kind,
@@ -22,6 +23,7 @@ from airc_room.parts import Parts
 from airc_room.personas import Roster
 from airc_room.store import Store
 from airc_room.store.log import insert
+from airc_room.text import storable
 
 log = logging.getLogger(__name__)
 
@@ -45,8 +47,11 @@ class Room:
         self, title: str, *, space: str = LOCAL, key: str | None = None
     ) -> Thread:
         """A new thread, or the one that `space` already has under `key`."""
-        title = " ".join(_storable(title).split())[:_LONGEST_TITLE]
+        title = " ".join(storable(title).split())[:_LONGEST_TITLE]
         return await self.store.threads.open(title or "untitled", space, key)
+
+    async def main_thread(self, space: str = LOCAL) -> Thread:
+        return await self.open_thread(MAIN, space=space, key=MAIN)
 
     async def post(
         self,
@@ -65,7 +70,7 @@ class Room:
 
         A message with a `cause` continues that message's exchange.
         """
-        text = _storable(text)
+        text = storable(text)
         if len(text.encode()) > MAX_MESSAGE_BYTES:
             raise AircError("A message can hold at most 1 MB. This one was not sent.")
         if not text.strip():
@@ -73,7 +78,7 @@ class Room:
         if await self.store.threads.get(thread_id) is None:
             raise AircError(f"There is no thread {thread_id}.")
         draft = Message(
-            *(0, thread_id, _storable(sender), Kind(kind), text, time.time(), key),
+            *(0, thread_id, storable(sender), Kind(kind), text, time.time(), key),
             exchange=cause.exchange if cause else 0,
             origin=cause.origin if cause else origin,
             to=to,
@@ -161,8 +166,3 @@ class Room:
         if is_new:
             self.emit(Posted(message))
         return message
-
-
-def _storable(text: str) -> str:
-    """JSON and command lines can carry lone surrogates, which UTF-8 can't."""
-    return text.encode(errors="replace").decode()

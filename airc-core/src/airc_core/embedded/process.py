@@ -13,7 +13,7 @@ from airc_core import paths
 from airc_core.embedded.cache import cached_model
 from airc_core.errors import ModelFailedError
 from airc_core.models.catalog import EMBEDDED_SOURCES
-from airc_core.supervision import Report
+from airc_core.supervision import Report, cancel_all
 from airc_core.tether import tethered
 
 _WINDOW = 4096
@@ -46,8 +46,7 @@ class EmbeddedServer:
 
     async def stop(self) -> None:
         if self._starting:
-            self._starting.cancel()
-            await asyncio.gather(self._starting, return_exceptions=True)
+            await cancel_all(self._starting)
         await self._kill()
 
     async def _start_any(self) -> Endpoint:

@@ -18,6 +18,11 @@ class Choice:
     summary: str
     """One line for the operator: what was taken, its cost, and how to change it."""
 
+    @property
+    def can_judge(self) -> bool:
+        """A fast model small enough to embed picks everything or nothing."""
+        return not self.fast.startswith("local:")
+
 
 def choose(config: CommonConfig) -> Choice:
     """The configured models, else the first that is at hand. May ask Ollama."""

@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool
 
 from airc_core.config import CommonConfig
 from airc_core.errors import SetupError, suggest
-from airc_core.supervision import Report
+from airc_core.supervision import Report, cancel_all
 
 __all__ = ["EVERYONE", "Toolset"]
 
@@ -39,9 +39,7 @@ class Toolset:
             self.all()
             yield self
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel_all(*tasks)
 
     def add(self, group: str, tools: Iterable[BaseTool]) -> None:
         """Add tools of this process to a group."""

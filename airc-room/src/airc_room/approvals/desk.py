@@ -24,6 +24,7 @@ from airc_room.events import Event, Posted
 from airc_room.messages import ROOM_SENDER, Kind, Message, Turn
 from airc_room.room import Room
 from airc_room.store.log import insert
+from airc_room.text import storable
 
 if TYPE_CHECKING:
     from airc_room.commands import Caller
@@ -125,7 +126,7 @@ class Approvals:
     ) -> Request:
         _require_right(caller)
         request = await self.get(caller, request_id)
-        reason = reason[:_LONGEST_REASON].encode(errors="replace").decode()
+        reason = storable(reason[:_LONGEST_REASON])
         async with self._change() as change:
             return await change.answer(request, State.REJECTED, caller, reason)
 

@@ -2,11 +2,10 @@
 
 import difflib
 import json
-import re
 from typing import Any
 
 from airc_room.approvals.records import Ask, Request, Scope, State
-from airc_room.terminal import inert
+from airc_room.text import fenced, inert
 
 _NOTICE_CHARS = 6000
 
@@ -20,8 +19,7 @@ def announcement(request: Request, space: str) -> str:
     lines, body = [headline(request)], details(request.ask)
     if body:
         shown = body[:_NOTICE_CHARS]
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", shown))])
-        lines += [fence + ("diff" if request.ask.diff else ""), shown, fence]
+        lines.append(fenced(shown, "diff" if request.ask.diff else ""))
         if hidden := len(body) - len(shown):
             lines.append(f"{hidden:,} more characters: see {prefix}pending {n}.")
     always = f", {prefix}approve always {n}" if request.ask.scope else ""

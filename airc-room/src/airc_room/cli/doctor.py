@@ -11,7 +11,7 @@ from airc_core.errors import describe
 from airc_room.cli.options import setup_of
 from airc_room.config import load_config
 from airc_room.store import Store
-from airc_room.terminal import inert
+from airc_room.text import inert
 
 _SECONDS = 60
 

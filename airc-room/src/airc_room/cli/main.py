@@ -14,7 +14,7 @@ from pathlib import Path
 from airc_core import AircError
 from airc_room.cli.deadline import exit_at_the_latest
 from airc_room.cli.logs import start_logging
-from airc_room.terminal import inert
+from airc_room.text import inert
 
 # name -> help. `airc_room.cli.<name>` has `async run(args)`, and `add_arguments` if
 # it takes any. `run` may return an exit status.

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from airc_core import SetupError
 from airc_core.settings import validate
 from airc_room.config import load_config
-from airc_room.terminal import inert
+from airc_room.text import inert
 from airc_room.transports.matrix import credentials
 from airc_room.transports.matrix.config import MatrixConfig
 

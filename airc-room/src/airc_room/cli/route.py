@@ -12,7 +12,7 @@ from airc_room.cli.options import setup_of
 from airc_room.messages import Decision
 from airc_room.routing.cases import Case, Tally, read_cases
 from airc_room.store import Store
-from airc_room.terminal import inert
+from airc_room.text import inert
 
 
 def add_arguments(parser: ArgumentParser) -> None:

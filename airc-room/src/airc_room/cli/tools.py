@@ -3,10 +3,9 @@
 from argparse import Namespace
 
 from airc_room.cli.options import setup_of
-from airc_room.reports import excerpt
 from airc_room.room import Room
 from airc_room.store import Store
-from airc_room.terminal import inert
+from airc_room.text import excerpt, inert
 from airc_room.transports.console.piped import print_report
 
 

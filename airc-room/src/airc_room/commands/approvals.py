@@ -6,7 +6,7 @@ from datetime import datetime
 from airc_core import AircError
 from airc_room.approvals import Approvals, Grant, Request, wording
 from airc_room.commands.table import Caller, command, number
-from airc_room.reports import excerpt
+from airc_room.text import excerpt
 
 _NOTHING = "Nothing is waiting for approval."
 

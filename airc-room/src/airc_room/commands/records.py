@@ -2,7 +2,8 @@
 
 from airc_room.commands.table import Caller, command
 from airc_room.messages import Kind, Message
-from airc_room.reports import excerpt, search_report, usage_report
+from airc_room.reports import search_report, usage_report
+from airc_room.text import excerpt
 
 
 @command("why [id]")

@@ -2,8 +2,8 @@
 
 from airc_core import AircError
 from airc_room.commands.table import Caller, command, number
-from airc_room.reports import excerpt
 from airc_room.store.timers import Timers
+from airc_room.text import excerpt
 
 
 @command("timers [cancel <id>]")

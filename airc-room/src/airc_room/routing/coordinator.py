@@ -34,8 +34,7 @@ class Coordinator:
         self._pool = pool
         self._prompts = prompts
         self._config = config
-        self.is_able = not pool.choice.fast.startswith("local:")
-        """A model small enough to embed picks everybody or nobody."""
+        self.is_able = pool.choice.can_judge
 
     async def decide(self, scene: Scene) -> Decision:
         """Raises AircError if the model is down or its answer is junk."""

@@ -6,7 +6,7 @@ from typing import Self
 
 from airc_core import AircError
 from airc_room.messages import Kind
-from airc_room.reports import excerpt
+from airc_room.text import excerpt, storable
 
 LONGEST_TEXT = 100_000
 _LONGEST_KEY = 500
@@ -33,11 +33,11 @@ class Announcement:
         text += "\n(The rest was cut.)" if text != self.text else ""
         return replace(
             self,
-            text=_storable(text),
+            text=storable(text),
             kind=Kind(self.kind),
-            thread_key=_storable(self.thread_key[:_LONGEST_KEY]),
-            title=_storable(self.title),
-            follow_up=_storable(self.follow_up) if self.follow_up else None,
+            thread_key=storable(self.thread_key[:_LONGEST_KEY]),
+            title=storable(self.title),
+            follow_up=storable(self.follow_up) if self.follow_up else None,
         )
 
 
@@ -56,7 +56,3 @@ def digest(topic: str, events: Sequence[Announcement], unlisted: int) -> Announc
         thread_key=keys.pop() if len(keys) == 1 else "",
         follow_up=follow_ups.pop() if len(follow_ups) == 1 else None,
     )
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode()

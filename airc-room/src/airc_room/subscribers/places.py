@@ -5,10 +5,6 @@ from collections.abc import Awaitable, Callable
 from airc_room.messages import LOCAL, Thread
 from airc_room.room import Room
 
-MAIN = "main"
-"""The key of a flat space's one thread, and of the console's first."""
-
-
 type Resolver = Callable[[str], Awaitable[str]]
 
 
@@ -23,7 +19,7 @@ class _Threaded(set[str]):
 def open_threads_in(room: Room, transport: str) -> None:
     """Say, in `build_transport`, that announcements get threads of their own there.
 
-    Until then, each space of a transport is flat: all goes to its thread `MAIN`.
+    Until then, each space of a transport is flat: all goes to its main thread.
     """
     (room.parts.get(_Threaded) or room.parts.add(_Threaded())).add(transport)
 
@@ -42,4 +38,4 @@ async def thread_for(
     is_threaded = transport in (room.parts.get(_Threaded) or ())
     if is_threaded or (space == LOCAL and shared_key):
         return await room.open_thread(title, space=space, key=shared_key or own_key)
-    return await room.open_thread(MAIN, space=space, key=MAIN)
+    return await room.main_thread(space)

@@ -56,7 +56,7 @@ class Triager:
 
     async def _ask(self, texts: Sequence[str]) -> list[bool]:
         pool = self._room.parts[ModelPool]
-        if pool.choice.fast.startswith("local:"):
+        if not pool.choice.can_judge:
             raise ModelFailedError("the embedded model is too small for it")
         model = await pool.fast()
         each = min(_EVENT_TOKENS, model.window // (2 * len(texts)))

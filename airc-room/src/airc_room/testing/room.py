@@ -17,6 +17,7 @@ from unittest.mock import patch
 import tomli_w
 
 from airc_core.models.catalog import HOSTED
+from airc_core.supervision import cancel_all
 from airc_core.testing import Reply, Request, ScriptedModel
 from airc_core.testing.waiting import PATIENCE
 from airc_room.app import Setup, open_room, run_room, until_first_ends
@@ -183,8 +184,7 @@ class ScriptedRoom:
                     await until_first_ends([_is_ready(room), _outcome(engine)])
                     yield live
                 finally:
-                    engine.cancel()
-                    await asyncio.gather(engine, return_exceptions=True)
+                    await cancel_all(engine)
 
     def _answer(self, request: Request) -> Reply | str:
         who = _who(request)

@@ -14,6 +14,7 @@ from airc_core.ledger import Account
 from airc_core.models.catalog import EMBEDDED, EMBEDDED_SOURCES, Catalog, is_path
 from airc_core.models.choice import Choice, choose
 from airc_core.models.pool import ModelPool
+from airc_core.supervision import cancel_all
 from airc_core.tools.commands import find_command
 from airc_core.tools.server import Server
 from airc_room.app import Setup
@@ -128,8 +129,7 @@ async def _server(name: str, config: ServerConfig) -> str:
         fault = (await faults.get()).removesuffix(" Retrying.")
         raise AircError(f"{fault} Check [mcp.servers.{name}].")
     finally:
-        running.cancel()
-        await asyncio.gather(running, return_exceptions=True)
+        await cancel_all(running)
 
 
 async def _sandbox(name: str, config: ServerConfig) -> str:

@@ -17,9 +17,9 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from airc_room.events import Decided, Event, Finished, Posted, Reported, Viewed, Working
 from airc_room.messages import OPERATOR, Kind, Message, Turn
-from airc_room.reports import excerpt, label
+from airc_room.reports import label
 from airc_room.room import Room
-from airc_room.terminal import inert
+from airc_room.text import excerpt, inert
 from airc_room.transports.console.completion import RoomCompleter
 from airc_room.transports.console.render import colour, draw_message, draw_note
 from airc_room.transports.console.seat import Seat

@@ -11,7 +11,7 @@ from airc_room.events import Decided, Event, Posted, Reported
 from airc_room.messages import MAX_MESSAGE_BYTES, Message
 from airc_room.reports import log_line
 from airc_room.room import Room
-from airc_room.terminal import inert
+from airc_room.text import inert
 from airc_room.transports.console.seat import Seat
 
 

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from airc_room.messages import Kind, Message
 from airc_room.reports import label
-from airc_room.terminal import inert
+from airc_room.text import inert
 
 _COLOURS = ("cyan", "green", "magenta", "yellow", "blue", "red")
 _WIDE = 64

@@ -21,7 +21,7 @@ class Seat:
         """Sit down in the last local thread used."""
         last = await room.store.state("console").get("thread", 0)
         thread = await room.store.threads.get(last)
-        thread = thread or await room.open_thread("main", key="main")
+        thread = thread or await room.main_thread()
         return cls(Caller(room, thread, user_name(), is_operator=True))
 
     @property

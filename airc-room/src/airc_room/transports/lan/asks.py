@@ -68,8 +68,8 @@ class Asks:
     async def root_of(self, message: Message) -> lanchat.Message | None:
         """The peer's message that a reply, or a chain of them, answers."""
         found: Message | None = message
-        while found and found.is_reply:
-            found = await self._room.store.log.get(int((found.key or "").split(":")[1]))
+        while found and found.reply_to:
+            found = await self._room.store.log.get(found.reply_to)
         seq = found and places.asked_seq(found)
         return self._node.message(seq) if seq else None
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import lanchat
 from airc_core import AircError
-from airc_core.supervision import supervise
+from airc_core.supervision import cancel_all, supervise
 from airc_room.events import Event, Finished, Parked, Viewed, Working
 from airc_room.messages import Message, Thread, Turn
 from airc_room.room import Room
@@ -55,9 +55,7 @@ class Bridge:
                     with room.listen(bridge._hear):
                         yield bridge
                 finally:
-                    for task in tasks:
-                        task.cancel()
-                    await asyncio.gather(*tasks, return_exceptions=True)
+                    await cancel_all(*tasks)
 
     @staticmethod
     @contextmanager

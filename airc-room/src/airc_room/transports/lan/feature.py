@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool
 
 from airc_core.tools.toolset import Toolset
 from airc_room import Config, Room, Store, transcript
-from airc_room.customs import Manner
+from airc_room.customs import Customs, Manner
 from airc_room.messages import Message, Thread
 from airc_room.personas import Persona
 from airc_room.prompts import Prompts
@@ -60,7 +60,7 @@ class LateStart:
         await serve(self._room, lan)
 
 
-class LanCustoms:
+class LanCustoms(Customs):
     def __init__(self, room: Room, lan: Lan) -> None:
         self._room = room
         self._lan = lan

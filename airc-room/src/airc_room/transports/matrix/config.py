@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator
 
-from airc_core.settings import Section
+from airc_core.settings import Section, one_or_many
 
 
 def _user(text: str) -> str:
@@ -61,7 +61,4 @@ class MatrixConfig(Section):
     def _as_user(cls, text: str) -> str:
         return text and _user(text)
 
-    @field_validator("room_ids", "approvers", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: object) -> object:
-        return [value] if isinstance(value, str) else value
+    _listed = field_validator("room_ids", "approvers", mode="before")(one_or_many)

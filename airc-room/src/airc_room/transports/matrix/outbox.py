@@ -5,10 +5,9 @@ import logging
 import secrets
 from contextlib import suppress
 
-from airc_room.messages import ROOM_SENDER, Kind, Message, Thread, Turn
+from airc_room.messages import MAIN, ROOM_SENDER, Kind, Message, Thread, Turn
 from airc_room.room import Room
 from airc_room.store.matrix import Draft, MatrixRecords
-from airc_room.subscribers.places import MAIN
 from airc_room.transports.matrix import outgoing
 from airc_room.transports.matrix.client import Json, RefusedError
 from airc_room.transports.matrix.link import Link

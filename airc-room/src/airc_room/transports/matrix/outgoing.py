@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from airc_room.markup import parser
 from airc_room.messages import Kind
 from airc_room.personas import Roster
-from airc_room.reports import excerpt
+from airc_room.text import excerpt
 from airc_room.transports.matrix.client import Json
 from airc_room.transports.matrix.splitting import split
 

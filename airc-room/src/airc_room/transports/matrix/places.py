@@ -1,11 +1,9 @@
 """Where in the log a Matrix event is, or belongs."""
 
-from airc_room.customs import Manner
+from airc_room.customs import Customs, Manner
 from airc_room.messages import Kind, Message, Thread
-from airc_room.personas import Persona
 from airc_room.room import Room
 from airc_room.store.matrix import MatrixRecords
-from airc_room.subscribers.places import MAIN
 from airc_room.transports.matrix.rooms import NAME, space_of
 
 MENTION = f"{NAME}:mention"
@@ -45,7 +43,7 @@ class Places:
         """The thread of an event, which becomes its latest."""
         space = space_of(room_id)
         if not (root and self._use_threads):
-            return await self._room.open_thread(MAIN, space=space, key=MAIN)
+            return await self._room.main_thread(space)
         known = await self._records.thread_of(root, space)
         thread = await self._room.store.threads.get(known or 0)
         thread = thread or await self._branch(room_id, root)
@@ -70,15 +68,9 @@ class Places:
         return thread
 
 
-class MatrixCustoms:
+class MatrixCustoms(Customs):
     def manner(self, thread: Thread, message: Message) -> Manner | None:
         if (message.key or "").startswith(_COPY):
             return Manner.ELSEWHERE
         is_mention = (message.kind, message.origin) == (Kind.HUMAN, MENTION)
         return Manner.ALWAYS if is_mention else None
-
-    async def has_guests(self, thread: Thread) -> bool:
-        return False
-
-    def briefing(self, persona: Persona, trigger: Message, *, is_small: bool) -> str:
-        return ""

@@ -8,7 +8,7 @@ from nio import EncryptionError
 from nio.crypto.attachments import decrypt_attachment
 
 from airc_core import AircError
-from airc_room.reports import excerpt
+from airc_room.text import excerpt, fenced
 from airc_room.transports.matrix.client import Client
 from airc_room.transports.matrix.incoming import Content, Info
 
@@ -49,8 +49,7 @@ async def read(client: Client, content: Content) -> Upload:
     if text is None:
         return Upload(f"{head}, which is not UTF-8 text, so agents can't open it.")
     kept = text.encode()[:_KEPT_BYTES].decode(errors="ignore")
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", kept))])
-    whole = f"{head}:\n{fence}\n{kept.rstrip()}\n{fence}"
+    whole = f"{head}:\n{fenced(kept.rstrip())}"
     if kept == text:
         return Upload(whole)
     warning = f"{name} was cut to its first 900 kB: a message holds at most 1 MB."

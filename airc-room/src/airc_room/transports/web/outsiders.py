@@ -5,9 +5,8 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from airc_room.customs import Manner
+from airc_room.customs import Customs, Manner
 from airc_room.messages import LOCAL, Kind, Message, Thread
-from airc_room.personas import Persona
 from airc_room.room import Room
 from airc_room.routing.addresses import addressed
 from airc_room.transports.web.tokens import AGENTS
@@ -17,7 +16,7 @@ _BATCH = 50
 _MOST_AT_ONCE = 10
 
 
-class Outsiders:
+class Outsiders(Customs):
     def __init__(self, room: Room, max_turns: int) -> None:
         self._room = room
         self._max_turns = max_turns
@@ -93,17 +92,9 @@ class Outsiders:
         is_spent = await store.work.turns_taken(message.exchange) >= self._max_turns
         return not (is_spent or await store.work.is_stopped(message))
 
-    # As `Customs`.
-
     def manner(self, thread: Thread, message: Message) -> Manner | None:
         """What a person asks of an outside agent, no persona answers unbidden."""
         is_ours = thread.space == LOCAL and message.kind is Kind.HUMAN
         if is_ours and self._last_seen and addressed(message.text, self._last_seen):
             return Manner.IF_ADDRESSED
         return None
-
-    async def has_guests(self, thread: Thread) -> bool:
-        return False
-
-    def briefing(self, persona: Persona, trigger: Message, *, is_small: bool) -> str:
-        return ""

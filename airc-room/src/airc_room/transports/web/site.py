@@ -35,16 +35,13 @@ class Site:
 
     async def prepare(self) -> None:
         await self.outsiders.load()
-        await self.main_thread()
+        await self.room.main_thread()
 
     @contextmanager
     def listening(self) -> Iterator[None]:
         self.live.is_closed = False
         with self.room.listen(self.live.hear), self.room.listen(self.metrics.hear):
             yield
-
-    async def main_thread(self) -> Thread:
-        return await self.room.open_thread("main", key="main")
 
     @property
     def lan(self) -> Lan | None:
@@ -84,7 +81,7 @@ class Visit:
     async def caller(self, thread: Thread | None = None) -> Caller:
         return Caller(
             self.room,
-            thread or await self.site.main_thread(),
+            thread or await self.room.main_thread(),
             self.holder.name,
             is_operator=self.holder.is_operator,
             may_approve=self.holder.may_approve,

@@ -12,7 +12,7 @@ from pathvalidate import sanitize_filename
 
 from airc_core import AircError
 from airc_room.messages import LOCAL, Kind, Message, Thread
-from airc_room.terminal import inert
+from airc_room.text import inert
 from airc_room.transports.lan import Lan, places
 from airc_room.transports.web import views
 from airc_room.transports.web.routes.access import Id, Person

@@ -10,6 +10,7 @@ from starlette.responses import StreamingResponse
 from airc_room.commands import run_command
 from airc_room.messages import Kind, Message, Turn
 from airc_room.store.log import NEWEST
+from airc_room.text import storable
 from airc_room.transports.web import views
 from airc_room.transports.web.routes.access import Id, Member, Person
 from airc_room.transports.web.site import Visit
@@ -78,8 +79,7 @@ async def post_message(
     thread = await visit.thread(thread_id)
     if visit.holder.scope is not Scope.AGENT and not body.literal:
         caller = await visit.caller(thread)
-        line = body.text.encode(errors="replace").decode()
-        if (answer := await run_command(caller, line)) is not None:
+        if (answer := await run_command(caller, storable(body.text))) is not None:
             visit.site.live.note("thread", caller.thread.id, {})
             answer = "/quit ends only the console." if caller.has_quit else answer
             return Answer(answer=answer, thread_id=caller.thread.id)
