@@ -61,3 +61,4 @@ async def test_an_agent_that_never_stops_calling_tools_is_stopped(team):
     async with team.open() as live:
         [(sender, text)] = await live.say("perf: go")
     assert sender == "airc" and "25 model calls" in text
+    assert len(team.requests("perf")) == 25

@@ -1,4 +1,4 @@
-"""Prints the CPU seconds of each exchange in AutoGen. exchange.py runs it."""
+"""For each line of input, prints the CPU seconds of an exchange in AutoGen."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ from autogen_ext.models.openai import OpenAIChatCompletionClient
 from workload import EXPERTS, prose
 
 
-async def main(url: str, turns: int) -> None:
+async def main(url: str) -> None:
     abilities = ("vision", "function_calling", "json_output", "structured_output")
     client = OpenAIChatCompletionClient(
         model="scripted",
@@ -23,18 +23,17 @@ async def main(url: str, turns: int) -> None:
     )
     agents = [AssistantAgent(h, client, description=d) for h, d in EXPERTS.items()]
     team = SelectorGroupChat(agents, client, max_turns=1, allow_repeated_speaker=True)
-    seconds = []
     with tempfile.TemporaryFile("w") as state:
-        for _ in range(turns):
+        for _ in sys.stdin:
             text, start = prose(200), time.process_time()
             result = await team.run(task=text)
             state.seek(0)
             state.write(json.dumps(await team.save_state(), default=str))
             state.flush()
             os.fsync(state.fileno())
-            seconds.append(time.process_time() - start)
+            spent = time.process_time() - start
             assert len(result.messages[-1].content) == 400
-    print(json.dumps(seconds))
+            print(spent, flush=True)
 
 
-asyncio.run(main(sys.argv[1], int(sys.argv[2])))
+asyncio.run(main(sys.argv[1]))

@@ -1,7 +1,6 @@
 """CPU per routed exchange, beside AutoGen's SelectorGroupChat."""
 
 import asyncio
-import json
 import subprocess
 from pathlib import Path
 
@@ -12,22 +11,25 @@ TURNS = 500
 AUTOGEN = ("autogen-agentchat==0.7.5", "autogen-ext[openai]==0.7.5")
 
 
-async def ours(url: str, window: int) -> list[float]:
-    with home(url, window) as room:
-        async with room.open() as live:
-            return [await exchange(live) for _ in range(TURNS)]
-
-
-def theirs(url: str) -> list[float]:
+async def measure(url: str) -> tuple[list[float], list[float]]:
+    """The two take turns, so that both meet the same load on the machine."""
     command = ["uv", "run", "--quiet", "--no-project", "--isolated"]
     command += [f"--with={package}" for package in AUTOGEN]
-    command += [str(Path(__file__).with_name("autogen_side.py")), url, str(TURNS)]
-    return json.loads(subprocess.check_output(command))
+    command += [str(Path(__file__).with_name("autogen_side.py")), url]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    ours, theirs = [], []
+    with home(url) as room, subprocess.Popen(command, **pipes) as other:
+        async with room.open() as live:
+            for _ in range(TURNS):
+                ours.append(await exchange(live))
+                print(file=other.stdin, flush=True)
+                theirs.append(float(other.stdout.readline()))
+    return ours, theirs
 
 
 if __name__ == "__main__":
     with model_server() as url:
-        airc, autogen = asyncio.run(ours(url, 1_000_000)), theirs(url)
+        airc, autogen = asyncio.run(measure(url))
     for turn in (10, 100, TURNS):
         a, b = around(airc, turn), around(autogen, turn)
         print(

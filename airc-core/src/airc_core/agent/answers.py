@@ -1,4 +1,4 @@
-"""Middleware around one model call: booking it, and getting a usable answer."""
+"""Middleware around one model call: counting and booking it, and its answer."""
 
 from langchain.agents.middleware import ModelResponse
 from langchain_core.messages import AIMessage, HumanMessage
@@ -15,6 +15,20 @@ from airc_core.agent.run import (
 from airc_core.errors import ModelFailedError
 from airc_core.models.pool import Model, ModelPool
 from airc_core.prompts import prompt
+
+
+class LimitCalls(Middleware):
+    """LangChain's own limit would add two steps to the graph for each call."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+
+    async def awrap_model_call(self, request: Request, handler: CallModel) -> Response:
+        # A run starts with no messages, so each answer among them is from a call of it.
+        if sum(m.type == "ai" for m in request.state["messages"]) >= self._most:
+            problem = f"It was still calling tools after {self._most} model calls."
+            raise ModelFailedError(problem)
+        return await handler(request)
 
 
 class BookCalls(Middleware):

@@ -9,17 +9,15 @@ from uuid import UUID
 from langchain.agents import create_agent
 from langchain.agents.middleware import (
     AgentMiddleware,
-    ModelCallLimitMiddleware,
     ModelRefusalMiddleware,
 )
-from langchain.agents.middleware.model_call_limit import ModelCallLimitExceededError
 from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.exceptions import ModelRefusalError
 from langchain_core.messages import HumanMessage, SystemMessage
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from airc_core.agent.answers import BookCalls, RequireAnswer
+from airc_core.agent.answers import BookCalls, LimitCalls, RequireAnswer
 from airc_core.agent.recording import RecordSteps, RunTool
 from airc_core.agent.run import Run
 from airc_core.agent.window import FitWindow
@@ -47,13 +45,12 @@ class Agent:
         self.model = model
         self._system_prompt = system_prompt
         self._tools = [convert_to_openai_tool(tool) for tool in tools]
-        self._max_calls = max_calls
         self._fixed_tokens = fixed = tokens(system_prompt + json.dumps(self._tools))
         chat = model.chat
         if "streaming" in type(chat).model_fields:
             chat = chat.model_copy(update={"streaming": True})
         layers: list[AgentMiddleware[Any, Any, Any]] = [  # outermost first
-            ModelCallLimitMiddleware(run_limit=max_calls, exit_behavior="error"),
+            LimitCalls(max_calls),
             RecordSteps(model),
             FitWindow(pool, model, fixed),
             *middleware,
@@ -79,9 +76,6 @@ class Agent:
             state = await self._graph.ainvoke(
                 {"messages": []}, {"callbacks": [stream]}, context=run
             )
-        except ModelCallLimitExceededError:
-            problem = f"It was still calling tools after {self._max_calls} model calls."
-            raise ModelFailedError(problem) from None
         except ModelRefusalError as error:
             raise ModelFailedError(describe(error)) from error
         finally:

@@ -8,8 +8,8 @@ from typing import Any
 
 import tenacity
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
-from langchain_core.runnables import Runnable, RunnableConfig
-from pydantic import BaseModel, ValidationError
+from langchain_core.runnables import RunnableConfig, RunnableSequence
+from pydantic import BaseModel
 
 from airc_core.config import CommonConfig
 from airc_core.embedded.process import EmbeddedServer
@@ -81,19 +81,20 @@ class ModelPool:
         self, schema: type[T], model: Model, account: Account, system: str, text: str
     ) -> T:
         """One question, answered in the shape of `schema`."""
-        chain = _structured(model, schema)
+        chat, *parsers = _structured(model, schema).steps
         messages = [SystemMessage(system), HumanMessage(text)]
-        result: dict[str, Any] = {}
-
-        async def send() -> AIMessage:
-            result.update(await chain.ainvoke(messages, _UNWATCHED))
-            answer: AIMessage = result["raw"]
-            return answer
-
-        await self.call(model, account, send, lambda: tokens(system + text))
+        # Step by step, so that an answer is booked even if it turns out to be junk.
+        answer: Any = await self.call(
+            model,
+            account,
+            lambda: chat.ainvoke(messages, _UNWATCHED),
+            lambda: tokens(system + text),
+        )
         try:
-            return schema.model_validate(result["parsed"])
-        except ValidationError:
+            for parser in parsers:
+                answer = parser.invoke(answer, _UNWATCHED)
+            return schema.model_validate(answer)
+        except Exception:  # Each provider's parser has errors of its own.
             problem = f"{model.id} did not answer in the form that was asked for."
             raise ModelFailedError(problem) from None
 
@@ -175,14 +176,13 @@ class ModelPool:
 
 
 @lru_cache(32)
-def _structured(model: Model, schema: type[BaseModel]) -> Runnable[Any, Any]:
+def _structured(model: Model, schema: type[BaseModel]) -> RunnableSequence[Any, Any]:
     native = (model.chat.profile or {}).get("structured_output")
     # Given the class itself, a client raises on junk before usage can be booked.
-    return model.chat.with_structured_output(
-        schema.model_json_schema(),
-        include_raw=True,
-        **({"method": "json_schema"} if native else {}),
-    )
+    options: dict[str, Any] = {"method": "json_schema"} if native else {}
+    chain = model.chat.with_structured_output(schema.model_json_schema(), **options)
+    assert isinstance(chain, RunnableSequence), "a model, then its parser"
+    return chain
 
 
 def _is_worth_retrying(error: BaseException) -> bool:
