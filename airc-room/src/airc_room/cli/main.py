@@ -83,6 +83,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     args = parser.parse_args(argv)
     if args.plugin and not args.init_config:
         parser.error("--plugin goes with --init-config, which sets plugin_module")
+    if args.force and not (args.init_config or args.subcommand == "backup"):
+        parser.error("--force goes with --init-config or backup")
     if args.json and args.subcommand not in (None, *_PRINT_JSON):
         parser.error(f"{args.subcommand} prints no JSON. Leave out --json.")
     return args
