@@ -23,7 +23,7 @@ class ModelFailedError(AircError):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest choice, or all of them if none is near."""
     names = sorted(choices)
-    if nearest := difflib.get_close_matches(word.lower(), names, n=1, cutoff=0.5):
+    if nearest := difflib.get_close_matches(word.lower(), names, n=1):
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(names)}." if names else "None is defined."
 
