@@ -49,6 +49,19 @@ async def test_the_commands_reach_a_serving_node(ana, tmp_path):
     assert (server.returncode, err, b"help?" in out) == (0, b"", True)
 
 
+async def test_a_start_clears_the_socket_of_a_killed_node(tmp_path):
+    home, folders = tmp_path / "cy", []
+    for stop in ("kill", "terminate"):
+        server = await start(home, "serve", "--host", "127.0.0.1", "--no-discovery")
+        try:
+            await server.stdout.readline()
+            folders.append((home / "control").readlink().parent)
+        finally:
+            getattr(server, stop)()
+            await server.communicate()
+    assert [folder.exists() for folder in folders] == [False, False]
+
+
 async def test_an_mcp_client_approves_only_if_allowed(lan, ana, bob):
     home = lan.folder / "bob"
     await ana.send("bob", "secret plan", to_role="agent")

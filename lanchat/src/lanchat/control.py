@@ -95,13 +95,22 @@ async def controlled(node: Node, home: Path) -> AsyncIterator[None]:
         server = await asyncio.start_unix_server(
             answer, path, limit=limits.BODY_WITH_FILES
         )
-        link.unlink(missing_ok=True)
+        _clear(link)
         link.symlink_to(path)
         try:
             yield
         finally:
             server.close()
             link.unlink(missing_ok=True)
+
+
+def _clear(link: Path) -> None:
+    """Removes what a node that was killed has left."""
+    with suppress(OSError):
+        if (old := link.readlink()).is_socket():
+            old.unlink()
+            old.parent.rmdir()
+    link.unlink(missing_ok=True)
 
 
 async def ask(home: Path, command: str, /, **arguments: object) -> Any:
