@@ -20,12 +20,9 @@ from airc_room import Store
 RARE = "zyzzyva"
 
 
-def typical(measure: Callable[[], object]) -> float:
-    def once() -> float:
-        start = time.monotonic()
-        return float(measure() or time.monotonic()) - start
-
-    return median(once() for _ in range(5))
+def seconds(measure: Callable[[], float | None]) -> float:
+    start = time.monotonic()
+    return (measure() or time.monotonic()) - start
 
 
 def import_langchain() -> None:
@@ -72,14 +69,18 @@ async def fill(db: Path, count: int) -> float:
 
 
 if __name__ == "__main__":
-    baseline, searches = typical(import_langchain), {}
-    print(f"import langchain.agents: {baseline:.2f} s")
+    searches = {}
     for count in (0, 10_000, 1_000_000):
         with home() as room:
             searches[count] = asyncio.run(fill(room.home / "airc.db", count))
-            took = typical(reach_prompt)
+            # In turns, so that both meet the same load on the machine.
+            runs = [
+                (seconds(reach_prompt), seconds(import_langchain)) for _ in range(9)
+            ]
+        took, baseline = map(median, zip(*runs, strict=True))
         print(
-            f"{count:9,} messages: prompt in {took:.2f} s ({took / baseline:.2f}),"
+            f"{count:9,} messages: prompt in {took:.2f} s,"
+            f" import langchain.agents in {baseline:.2f} s ({took / baseline:.2f}),"
             f" search in {searches[count] * 1000:.2f} ms"
         )
     print(f"search, a million to ten thousand: {searches[10**6] / searches[10**4]:.1f}")
