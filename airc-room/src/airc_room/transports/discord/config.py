@@ -47,7 +47,8 @@ class DiscordConfig(Section):
     reply_in: Literal["thread", "channel"] = "thread"
     """Where a question at a channel's top level is answered."""
     mode: Literal["auto", "unanswered", "addressed"] = "auto"
-    """addressed: agents speak only when spoken to. !mode changes it for one channel."""
+    """unanswered: people get the first chance. addressed: agents speak only when spoken
+    to. !mode changes it for one channel."""
     api_url: str = "https://discord.com/api/v10"
     """Where Discord's API is, for a proxy or a test server."""
 

@@ -50,7 +50,8 @@ class IrcConfig(Section):
     )
     """Accounts, not nicks, that may approve tool calls, besides [people]'s admins."""
     mode: Literal["auto", "unanswered", "addressed"] = "auto"
-    """addressed: agents speak only when spoken to. !mode changes it for one channel."""
+    """unanswered: people get the first chance. addressed: agents speak only when spoken
+    to. !mode changes it for one channel."""
     lines_per_second: float = Field(0.5, gt=0)
     """How fast it writes after a first few lines. Servers drop a client that floods."""
 

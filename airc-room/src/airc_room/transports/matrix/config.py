@@ -47,7 +47,8 @@ class MatrixConfig(Section):
     )
     """Who may approve tool calls from Matrix, besides the admins of [people]."""
     mode: Literal["auto", "unanswered", "addressed"] = "auto"
-    """addressed: agents speak only when spoken to. !mode changes it for one room."""
+    """unanswered: people get the first chance. addressed: agents speak only when spoken
+    to. !mode changes it for one room."""
 
     @field_validator("homeserver")
     @classmethod

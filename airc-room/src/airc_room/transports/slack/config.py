@@ -66,7 +66,8 @@ class SlackConfig(Section):
     )
     """Who may approve tool calls from Slack, besides the admins of [people]."""
     mode: Literal["auto", "unanswered", "addressed"] = "auto"
-    """addressed: agents speak only when spoken to. !mode changes it for one channel."""
+    """unanswered: people get the first chance. addressed: agents speak only when spoken
+    to. !mode changes it for one channel."""
     api_url: str = "https://slack.com/api/"
 
     _listed = field_validator(
