@@ -1,4 +1,23 @@
-"""The JSON of ggcode's LAN chat. The fields after a comment are our additions."""
+"""The JSON of ggcode's LAN chat. The fields after a comment are our additions.
+
+Between airc nodes:
+
+- A node id is `airc-` and the first 32 hex digits of the SHA-256 of its Ed25519 key.
+- A request is signed over its path, recipient, stamp and body. Stamps must rise, so a
+  replay is refused and clocks need not agree.
+- A reply is signed over the request's signature, the status and the body. A signed 200
+  is the `delivered` receipt.
+- The server's TLS certificate is self-signed with its key, which the client checks
+  against the id. Once a node has announced `tls`, its requests in the clear get 426.
+
+We refuse these requests, to which ggcode answers 200:
+
+- 400 for a message with no id, sender or content, any other body without its node id,
+  and a new peer with no endpoint.
+- 404 for a DM to another node, which its sender would take for delivered.
+- 401, or 426 in the clear, for an `airc-` id without its signature, and for a replay.
+- 409, 413 or 429 for what passes a limit, if the peer is signed or unknown.
+"""
 
 from typing import Annotated, Any
 
@@ -55,7 +74,10 @@ class Participant(Body):
     agent_busy: StrictBool = False
     # airc's additions.
     nick_since: Count = 0
+    """Of two equal nicks, the older one stays."""
     features: Words = []
+    """`share` if it can be a guest. `changes` if it takes edits, deletes, reactions
+    and shared files."""
     tls: StrictBool = False
     """Whether it speaks TLS. It is signed, so nobody in between can change it."""
 
@@ -69,6 +91,7 @@ class Attachment(Body):
     # airc's additions.
     sha256: Line = ""
     data: str | None = None
+    """The file in Base64, which is how our own nodes send it."""
 
 
 class Message(Body):
@@ -83,9 +106,11 @@ class Message(Body):
     timestamp: Count = 0
     # airc's additions.
     hops: Count | None = None
+    """How many messages between agents led to this one."""
     scope: Word | None = None
     """`team` or `all`, on each copy of a message to several."""
     app: dict[str, str] | None = None
+    """The data of a shared thread, an edit or a delete."""
 
 
 class Receipt(Body):
