@@ -8,7 +8,8 @@ DAYS holds a channel's lines as JSON: day, line, clock, sender, text and replies
 The committed weights come from the IRC disentanglement corpus and its annotators
 (Kummerfeld et al., 2019; CC BY 4.0), and from Stack Exchange question titles (their
 authors; CC BY-SA) as collected for TWEAC (Geigle et al., 2021). The text files in
-gate_training/ are model-written and model-labelled.
+gate_training/ are model-written and model-labelled. The committed fit used 60 stretches
+of one channel, replayed at many paces and mostly without names.
 """
 
 import argparse
