@@ -1,4 +1,9 @@
-"""Puts a reply's trace together from agents' history and the ledger."""
+"""Puts a reply's trace together from agents' history and the ledger.
+
+A trace is a range of the persona's history, and the ledger's rows with its turn's key.
+It copies none of that, so deletes and redactions reach it. For the embedded model it
+shows messages with their `<msg>` tags, which that model is not sent.
+"""
 
 import time
 from dataclasses import dataclass, field
