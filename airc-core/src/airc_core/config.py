@@ -34,7 +34,8 @@ class ModelsConfig(Section):
     working_context: int | None = Field(None, ge=1000, examples=[100000])
     """The most of any window that is used, in tokens. Older messages are summarized."""
     context_window: int | None = Field(None, ge=1000, examples=[200000])
-    """The window of the default model and of unknown ones. Prefer [model_options]."""
+    """The window of the default model and of unknown ones. An unset working_context
+    rises to match it. Prefer [model_options]."""
 
     _listed = field_validator("fallback", mode="before")(one_or_many)
 
@@ -45,9 +46,10 @@ class CallSettings(Section):
     effort: Effort | None = Field(None, examples=["low"])
     """How much it thinks: none, minimal, low, medium, high, xhigh or max."""
     temperature: float | None = Field(None, ge=0, le=2, examples=[0.2])
-    """How much its answers vary."""
+    """How much its answers vary, from 0 to 2."""
     extra_body: dict[str, JsonValue] = {}
-    """More fields for each request, in the provider's own terms."""
+    """More fields for each request, in the provider's own terms. Tables are merged
+    with airc's. On Bedrock they go in additionalModelRequestFields."""
     extra_headers: dict[_HeaderName, str] = {}
     """More headers for each request. ${NAME} is read from the environment."""
 
@@ -56,15 +58,20 @@ class ModelOptions(CallSettings):
     """How one model is asked, and what airc should assume of it."""
 
     base_model: str | None = Field(None, examples=["gpt-6.2-sol"])
-    """The model behind a name of your own, whose profile and price then apply."""
+    """The model behind an Azure deployment, a Bedrock ARN or a gateway's alias. Its
+    window, abilities and price then apply."""
     context_window: int | None = Field(None, ge=1000, examples=[32000])
-    """Tokens that a request and its answer may hold together."""
+    """Tokens that a request and its answer may hold together. By default the model's
+    listed window; if it has none, 32000, or 128000 on Azure. On Ollama the default is
+    16384, and it is sent as num_ctx."""
     max_output_tokens: int | None = Field(None, ge=1, examples=[4096])
-    """The longest answer, thinking included."""
+    """The longest answer, thinking included. By default the model's own limit, and on
+    Bedrock at most 64000."""
     silence_timeout: float | None = Field(None, gt=0, examples=[180])
-    """Seconds that the model may go without writing anything."""
+    """Seconds that the model may go without writing anything, or ten times as long
+    while it thinks. By default 180; the embedded model has no limit."""
     images: bool | None = Field(None, examples=[True])
-    """Whether it can read pictures."""
+    """Whether it can read pictures. By default, as its profile says."""
     require_finish_reason: bool = True
     """Set it to false for a server that never says why an answer ended."""
 
