@@ -43,7 +43,7 @@ class FeedConfig(Section):
     follow_up: str = ""
     """A prompt for the persona that takes it."""
     to: str = LOCAL
-    """local, or matrix:<room>."""
+    """local, or a space of a transport that is on: slack:#ops, matrix:<room>."""
     text: Annotated[str, passing(templates.check)] = ""
     """In place of `template`, plain fields: "{job.name} is {status}". With neither,
     the payload's "text", or else its JSON."""
