@@ -2,6 +2,7 @@
 
 It is routed where it was asked, among the lines around it. Its turns then run on a copy
 in the new thread, so that follow-ups, corrections and `!stop` there all reach them.
+The copy is never sent, and follows the edits and the delete of its original.
 """
 
 from dataclasses import replace
