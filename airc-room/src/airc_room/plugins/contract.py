@@ -208,7 +208,10 @@ class RoomHooks(Protocol):
     async def routing_precedents(
         self, room: Room, audience: Audience, messages: Sequence[Message]
     ) -> Sequence[Precedent]:
-        """What is settled and bears on the last of these, the closest first."""
+        """What is settled and bears on the last of these, the closest first.
+
+        If a persona is to speak up for one, its `TurnStart.against` is that `said.id`.
+        """
 
     async def discussion_concluded(self, room: Room, conclusion: Message) -> None:
         """A discussion has ended. After a crash it may be told again."""
@@ -219,7 +222,7 @@ class RoomHooks(Protocol):
         """Lines for the end of `/catchup`."""
 
     async def has_guests(self, room: Room, thread: Thread) -> bool:
-        """Whether people from outside the thread's space read it."""
+        """Whether outsiders read the thread. Its turns then read nothing else."""
 
     async def outside_agents(self, room: Room, thread: Thread) -> Sequence[str]:
         """The names of agents that are no personas, and can be addressed there."""
@@ -236,7 +239,7 @@ class RoomHooks(Protocol):
         """By message id, how far each recent one has got. The console shows these."""
 
     async def read_marks(self, room: Room, person: Person) -> Mapping[int, int]:
-        """By thread id, the last message that you have shown them."""
+        """By thread id, the last message that you have shown them, for `/catchup`."""
 
     async def stop_work(
         self, room: Room, thread: Thread, person: Person
@@ -244,4 +247,7 @@ class RoomHooks(Protocol):
         """At `/stop`, end your own work in the thread. Returns a name for each."""
 
     async def hear_of_branch(self, room: Room, news: BranchNews) -> bool:
-        """What a feed has read of a branch. True if the branch is yours to mend."""
+        """What a feed has read of a branch. True if the branch is yours to mend.
+
+        The feed then asks for no job. After a crash the same news may come again.
+        """
