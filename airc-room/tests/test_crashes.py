@@ -12,6 +12,7 @@ from pathlib import Path
 from airc_core.testing.needs import require_program
 
 HARNESS = Path(__file__).parents[2] / "scripts/crash"
+FIRST_COMMIT = "SELECT commit_id FROM job_rounds WHERE number = 1"
 
 
 def sql(statement, file="home/airc.db"):
@@ -77,7 +78,9 @@ DAMAGES = [
     (sql("UPDATE attachments SET data = substr(data, 2)"), "not as they were sent"),
     (sql("DELETE FROM notes"), "is kept 0 times"),
     (sql("UPDATE jobs SET outcome = 'failed'"), "ended as ['failed']"),
-    (repeat("kind = 'event' AND sender = 'job 1'"), "was posted 2 times"),
+    (repeat("kind = 'event' AND sender = 'job 1'"), "and posted 4 results"),
+    (sql("DELETE FROM job_rounds WHERE number = 2"), "2 rounds, and made 3 commits"),
+    (sql(f"UPDATE jobs SET branch_commit = ({FIRST_COMMIT})"), "holds ['job-1'], not"),
     (sql("DELETE FROM posts", "chat.db"), "the chat service lacks"),
     (sql("INSERT INTO posts (id, text) VALUES (999, 'x')", "chat.db"), "one too many"),
     (sql("DELETE FROM passages; DELETE FROM unindexed"), "never be searchable"),
@@ -104,7 +107,7 @@ def test_kills_lose_and_repeat_nothing_and_the_checker_would_tell(
     report = json.loads(done.stdout)
     assert report["kills that left unfinished"]["a turn"]
     assert report["restores"] == 1
-    kinds = "api hook bus chat file line note timer reminder item job"
+    kinds = "api hook bus chat file line note timer reminder item job change"
     assert set(report["accepted"]) == set(kinds.split())
 
     monkeypatch.syspath_prepend(HARNESS)

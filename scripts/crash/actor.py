@@ -6,7 +6,7 @@ import re
 import threading
 from typing import Any
 
-from evidence import JOB, QUESTION, REMARK, SCHEDULED, TASK, Evidence
+from evidence import CHANGE, JOB, QUESTION, REMARK, SCHEDULED, TASK, Evidence
 
 from airc_core.testing import Reply, Request
 from airc_room.testing import ScriptedRoom
@@ -49,6 +49,8 @@ class Actor:
         self._room.model.requests.clear()
         self.steps.release()
         (trigger, *news), results = _turn_of(request)
+        if CHANGE.search(trigger):  # The feed's own post of a review.
+            return "The job will see to it."
         task = (QUESTION.findall(trigger) or TASK.findall(trigger))[-1]
         source, number = task.split("-")
         if source in ("api", "file"):
@@ -101,15 +103,17 @@ class Actor:
 
     def _code(self, request: Request) -> Reply | str:
         told = [m for m in request.body["messages"] if m["role"] in ("system", "user")]
-        jobs = JOB.findall(json.dumps(told))
-        job, results = jobs[-1] if jobs else "", _results(request.body["messages"])
+        text, results = json.dumps(told), _results(request.body["messages"])
         if not request.tools:
             return "A summary."
-        if any(result.startswith("written") for _, result in results):
-            self.answered.add(job)
-            return Reply.call("report", status="complete", summary="Written.")
-        command = f"echo {job}/{next(self._numbers)} >> done.txt && echo written"
-        return Reply.call("code__shell", command=command)
+        written = {said.split()[1] for _, said in results if said.startswith("written")}
+        for label in CHANGE.findall(text) or JOB.findall(text)[-1:]:
+            if label not in written:
+                line = f"{label}/{next(self._numbers)}"
+                command = f"echo {line} >> done.txt && echo written {label}"
+                return Reply.call("code__shell", command=command)
+        self.answered.update(written)
+        return Reply.call("report", status="complete", summary="Written.")
 
 
 def _turn_of(request: Request) -> tuple[list[str], Results]:

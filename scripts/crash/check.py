@@ -23,7 +23,7 @@ from evidence import (
 
 _EXPECTED_NOTICE = re.compile(
     r"(made|recorded|removed) (note|decision) \d|added item \d|Item \d+ is due"
-    r"|Reminder \d|start job \d|^Job \d+ (is|has its own) "
+    r"|Reminder \d|start (job|round) \d|^Job \d+ (is|has its own) "
 )
 
 
@@ -175,25 +175,38 @@ def _of_items(evidence: Evidence, db: sqlite3.Connection) -> Iterator[str]:
 
 def _of_jobs(evidence: Evidence, db: sqlite3.Connection, repo: Path) -> Iterator[str]:
     jobs = defaultdict[str, list[tuple[int, str, str]]](list)
-    for spec, *row in db.execute("SELECT spec, id, outcome, branch_commit FROM jobs"):
-        jobs[JOB.findall(spec)[0]].append(tuple(row))
-    for label in evidence.jobs:
+    sql = "SELECT spec ->> 'task', id, outcome, branch_commit FROM jobs"
+    for task, *row in db.execute(sql):
+        jobs[JOB.findall(task)[0]].append(tuple(row))
+    for label, changes in evidence.jobs.items():
         if label in evidence.doubtful and not jobs[label]:
             continue
         if (outcomes := [outcome for _, outcome, _ in jobs[label]]) != ["complete"]:
             yield f"{label} ended as {outcomes}"
             continue
         [(number, _, commit)] = jobs[label]
+        sql = "SELECT outcome FROM job_rounds WHERE job_id = ?"
+        rounds = [outcome for (outcome,) in db.execute(sql, [number])]
+        # Changes that wait together share a round.
+        if set(rounds) != {"complete"} or len(rounds) > 1 + len(changes):
+            yield f"the rounds of {label} ended as {rounds}"
         sql = "SELECT id FROM messages WHERE kind = 'event' AND sender = ?"
-        if (count := len(db.execute(sql, [f"job {number}"]).fetchall())) != 1:
-            yield f"the result of {label} was posted {count} times"
-        if not _git(repo, "branch", "--points-at", commit):
-            yield f"{label} has no branch"
-        written = _git(repo, "show", f"{commit}:done.txt").split()
-        if set(JOB.findall(" ".join(written))) != {label}:
-            yield f"the commit of {label} lacks its work"
-        elif len(set(written)) < len(written):
-            yield f"a command of {label} ran twice"
+        if (count := len(db.execute(sql, [f"job {number}"]).fetchall())) != len(rounds):
+            yield f"{label} had {len(rounds)} rounds, and posted {count} results"
+        yield from _of_branch(repo, commit, len(rounds), [label, *changes])
+
+
+def _of_branch(repo: Path, commit: str, rounds: int, asked: list[str]) -> Iterator[str]:
+    """Each command of a job adds a line: what it was asked for, and a new number."""
+    label, lines = asked[0], _git(repo, "show", f"{commit}:done.txt").split()
+    if not _git(repo, "branch", "--points-at", commit):
+        yield f"{label} has no branch"
+    if (commits := len(_git(repo, "rev-list", f"HEAD..{commit}").split())) != rounds:
+        yield f"{label} had {rounds} rounds, and made {commits} commits"
+    if (done := {line.partition("/")[0] for line in lines}) != set(asked):
+        yield f"the branch of {label} holds {sorted(done)}, not {asked}"
+    if len(set(lines)) < len(lines):
+        yield f"a command of {label} ran twice"
 
 
 def _git(repo: Path, *args: str) -> str:

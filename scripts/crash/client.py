@@ -35,12 +35,16 @@ class Client:
             raise RuntimeError(f"{path} answered {response.status}: {answer!r}")
         return json.loads(answer or "null")
 
+    def threads(self) -> Any:
+        """Those that were last active."""
+        return self.call("GET", "/api/threads?limit=200")
+
     def thread(self, number: int) -> str:
         """Its path."""
         if number != CHAT:
             found = self.call("POST", "/api/threads", {"key": str(number)})
             return f"/api/threads/{found['id']}"
-        for found in self.call("GET", "/api/threads?limit=200"):
+        for found in self.threads():
             if found["space"].startswith(NAME):
                 return f"/api/threads/{found['id']}"
         raise ConnectionRefusedError("The room has yet to hear of the channel.")

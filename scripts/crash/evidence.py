@@ -13,6 +13,8 @@ QUESTION = re.compile(r"\bquestion-\d+\b")
 """What perf asks db in the course of a task, whose number it has."""
 ITEM = re.compile(r"\bitem-\d+\b")
 JOB = re.compile(r"(?<!airc-)\bjob-\d+\b")
+CHANGE = re.compile(r"\bchange-\d+\b")
+"""What a job's later round is asked for."""
 SCHEDULED = "schedule-1"
 """The one task that is posted again and again."""
 
@@ -26,7 +28,8 @@ class Evidence:
     notes: dict[str, bool] = field(default_factory=dict)
     """Whether each note or decision is still wanted."""
     items: list[str] = field(default_factory=list)
-    jobs: list[str] = field(default_factory=list)
+    jobs: dict[str, list[str]] = field(default_factory=dict)
+    """Each job, with the changes that it was asked for later."""
     doubtful: list[str] = field(default_factory=list)
     """Those of the above whose making was cut off or undone. They may exist, once."""
     hours: int = 0

@@ -24,6 +24,7 @@ from actor import Actor
 from check import faults
 from client import Client
 from evidence import Evidence, tool_runs
+from job_stories import JobStories
 from stage import PATIENCE, staged, wait
 from stories import Stories
 from traffic import Traffic
@@ -35,9 +36,9 @@ from airc_room.testing import ScriptedRoom
 _EARLY_SHARE = 0.1
 _MOST_STEPS = 8
 _JOB_EVERY, _RESTORE_EVERY = 15, 25
-"""In rounds."""
+"""In kills."""
 _WORKER_KILLS = 2
-"""For one job, which fails at its fifth loss of a worker. A restore is one more."""
+"""For a job's round, which fails at its fifth loss of a worker. A restore is one."""
 
 
 class Run:
@@ -49,10 +50,12 @@ class Run:
         self._actor = Actor(room, self._seen)
         self._client = Client(port)
         self._stories = Stories(self._home, self._client, draws, self._seen)
+        self._jobs = JobStories(self._stories, self._client, draws, self._seen)
         self._traffic = Traffic(self._stories, draws, self._actor.answered)
         self._counts, self._hits = Counter[str](), Counter[str]()
         self._worker: BaseProcess | None = None
         self._worker_kills_left = 0
+        self._has_job = False
 
     def play(self, rounds: int) -> dict[str, object]:
         try:
@@ -67,8 +70,9 @@ class Run:
         return self._report()
 
     def _round(self, number: int) -> None:
-        if number % _JOB_EVERY == 1:
-            self._traffic.add(self._stories.job)
+        is_job_due = self._jobs.rounds_left or number % _JOB_EVERY == 1
+        if is_job_due and not (self._has_job or self._jobs.is_sending):
+            self._traffic.add(self._jobs.next())
             self._worker_kills_left = _WORKER_KILLS
         if number % _RESTORE_EVERY == 3:
             moment = self._back_up_and_restore()
@@ -81,6 +85,7 @@ class Run:
                 self._let_work()
             moment = ""
         left = cut_off(self._home, self._seen.hours)
+        self._has_job = JOB in left
         if JOB in left and self._worker_kills_left and self._chance.random() < 0.3:
             self._worker_kills_left -= 1
             self._counts["kills of a job's worker"] += 1
@@ -151,10 +156,18 @@ class Run:
             left = unfinished(self._home, self._seen.hours)
             if JOB in left:
                 self._client.approve_all()  # A cut-off /job asks at the next start.
-            return not left and self._stories.tasks <= self._actor.answered
+            owed = self._stories.tasks.union(*self._seen.jobs.values())
+            return not left and owed <= self._actor.answered
 
-        self._traffic.is_ending = True
+        def is_between_rounds() -> bool:
+            self._client.approve_all()
+            return not self._jobs.is_sending and JOB not in unfinished(self._home, 0)
+
         with self._running():
+            self._let_work()
+            while wait(is_between_rounds) and self._jobs.rounds_left:
+                self._traffic.add(self._jobs.next())
+            self._traffic.is_ending = True
             self._traffic.join(PATIENCE)
             # Twice, since the bus or the chat service may still hold something.
             for _ in range(2):
@@ -164,7 +177,7 @@ class Run:
     def _report(self) -> dict[str, object]:
         seen, runs = self._seen, tool_runs(self._folder)
         labels = [*seen.accepted, *seen.lines, *seen.notes, *seen.jobs]
-        labels += set(seen.items)
+        labels += set(seen.items).union(*seen.jobs.values())
         return {
             **self._counts,
             "kills that left unfinished": self._hits,

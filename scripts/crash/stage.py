@@ -12,6 +12,7 @@ from pathlib import Path
 
 import chat_service
 from evidence import SCHEDULED
+from job_stories import FORGE_FEED
 from stories import FEED
 
 from airc_core.testing.needs import free_port
@@ -43,7 +44,7 @@ def staged(folder: Path, port: int) -> Iterator[ScriptedRoom]:
             approvals={"allow": ["lab"]},
             airc={
                 "plugin_modules": ["chat_service"],
-                "feeds": [FEED],
+                "feeds": [FEED, FORGE_FEED],
                 "timers": {"max_per_thread": 100},
                 "schedules": [schedule],
                 "jobs": {"repo": _repository(folder), "workers": 0, "lease": 3},

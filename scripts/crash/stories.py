@@ -38,12 +38,13 @@ class Stories:
         self._retries = itertools.count()
 
     def deck(self) -> list[Callable[[], list[Step]]]:
-        """Every story but the coding job, shuffled."""
+        """Every story but those of coding jobs, shuffled."""
         deck: list[Callable[[], list[Step]]] = [self._ask] * 3
         deck += [self._hook, self._event, self._event, self._chat, self._remind]
         for is_chat, is_removed in itertools.product([True, False], repeat=2):
             deck.append(partial(self._line, is_chat=is_chat, is_deleted=is_removed))
         deck += [self._lost_line, self._item, self._steer]
+        deck += [lambda: [self._client.approve_all]] * 2
         for flag in (True, False):
             deck.append(partial(self._chat_line, is_deleted=flag))
             for command in ("remember", "decide"):
@@ -51,16 +52,6 @@ class Stories:
             deck.append(partial(self._file, is_chat=flag))
         self._chance.shuffle(deck)
         return deck
-
-    def job(self) -> list[Step]:
-        label = self._label("job")
-
-        def ask() -> None:
-            self._command(f"/job Write down {label}", label)
-            if label not in self._seen.jobs:
-                self._seen.jobs.append(label)
-
-        return [ask, self._client.approve_all]
 
     def _label(self, kind: str) -> str:
         self._number += 1
@@ -202,7 +193,7 @@ class Stories:
         label = self._label("reminder")
 
         def remind() -> None:
-            self._command(f"/remind in 1 second {label}", label)
+            self.command(f"/remind in 1 second {label}", label)
             self._seen.accepted[label] = []
 
         return [remind]
@@ -211,11 +202,11 @@ class Stories:
         label = self._label("item")
 
         def add() -> None:
-            self._command(f"/todo Finish {label} by in 1 second", label)
+            self.command(f"/todo Finish {label} by in 1 second", label)
             self._seen.items.append(label)
 
         return [add]
 
-    def _command(self, line: str, label: str) -> None:
+    def command(self, line: str, label: str) -> None:
         if "was cut off" in self._client.post(0, line, label)["answer"]:
             self._seen.doubtful.append(label)

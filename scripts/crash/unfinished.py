@@ -17,7 +17,11 @@ _QUERIES = {
     "a send to the chat service": """
         SELECT 1 FROM changes JOIN cursors USING (space)
         WHERE space LIKE 'service:%' AND changes.seq > cursors.seq""",
-    JOB: "SELECT 1 FROM jobs WHERE stage != 'ended'",
+    JOB: """
+        SELECT 1 FROM jobs WHERE stage != 'ended'
+        UNION SELECT 1 FROM job_feedback WHERE asks AND round = 0""",
+    "a job's later round": """
+        SELECT 1 FROM jobs WHERE stage != 'ended' AND spec ->> 'round' > 1""",
     FIRING: """
         SELECT 1 WHERE :hours > (SELECT count(*) FROM messages
         WHERE kind = 'agent' AND text LIKE '%schedule-1.')""",
