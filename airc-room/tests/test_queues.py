@@ -35,7 +35,7 @@ async def heard(live, text):
 
 
 async def decided(live, message_id):
-    await live.room.until(lambda: live.room.store.work.decision(message_id))
+    await live.room.until(lambda: live.room.store.routing.decision(message_id))
 
 
 async def test_quick_lines_get_one_reply_that_saw_all(team, hold):

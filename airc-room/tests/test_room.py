@@ -32,7 +32,7 @@ async def test_an_empty_thread_is_as_recent_as_its_opening(room):
     await room.notice(1, "one")
     await room.open_thread("empty")
     assert await order() == ["empty", "main"]
-    assert 2 not in await room.store.work.unrouted_threads()
+    assert 2 not in await room.store.routing.unrouted_threads()
     await room.notice(1, "two")
     assert await order() == ["main", "empty"]
 

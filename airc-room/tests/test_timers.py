@@ -201,7 +201,7 @@ async def test_a_timer_has_an_owner_who_pays_cancels_and_is_told(team):
         await timers.fire_all_due(time.time() + 90_000)
         await live.said()
         *_, firing, _ = await live.messages()
-        assert await room.payer_of(firing) == "person:dana"
+        assert (await room.askers_of(firing)).payer == "person:dana"
         assert '<msg from="timer" kind="system">' in team.requests("perf")[-1].text
 
         agents = team.home / "agents"

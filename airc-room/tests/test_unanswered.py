@@ -24,7 +24,7 @@ async def let_time_pass(live):
 
 async def outcome(live, question):
     async def is_decided():
-        decision = await live.room.store.work.decision(question.id)
+        decision = await live.room.store.routing.decision(question.id)
         return decision.stage != WAITING
 
     await live.room.until(is_decided)
@@ -82,7 +82,7 @@ async def test_a_reply_in_a_thread_under_it_takes_it_up(team):
         reply = await ask(live, "a partial one", "ben", under.id)
         await room.store.db.all("UPDATE messages SET ts = 1 WHERE id = ?", question.id)
         assert await outcome(live, question) == []
-        assert f"#{reply.id}" in (await room.store.work.decision(question.id)).reason
+        assert f"#{reply.id}" in (await room.store.routing.decision(question.id)).reason
 
 
 async def test_a_deleted_question_holds_up_no_other(team):

@@ -61,7 +61,7 @@ async def play(team: Team, args: argparse.Namespace) -> Counter[tuple[str, str]]
                 said = f"@{listener} {text}"
                 posted = await live.room.post(thread.id, "ana", Kind.HUMAN, said)
                 await live.room.settled()
-                decision = await live.room.store.work.decision(posted.id)
+                decision = await live.room.store.routing.decision(posted.id)
                 assert decision
                 is_close, has_spoken = (
                     decision.stage != "address",

@@ -293,4 +293,4 @@ async def test_what_people_leave_unanswered_is_answered_in_a_thread(team, peer):
         await peer.wait_for_bot(live)
         asked = await peer.say("which index?")
         assert (await peer.hears("a partial one"))["thread_ts"] == asked
-        assert await live.room.store.work.threads_with_waiting() == []
+        assert await live.room.store.routing.threads_with_waiting() == []

@@ -126,7 +126,7 @@ class Inbox:
         if not is_author or message.kind is not Kind.HUMAN:
             return
         for each in (message, *await self._threads.copies_of(message)):
-            decision = await self._room.store.work.decision(each.id)
+            decision = await self._room.store.routing.decision(each.id)
             if each.routing is RoutingMode.ALWAYS or (decision and decision.repliers):
                 return
         await self._threads.copy(message, thread, "mention", routing=RoutingMode.ALWAYS)

@@ -24,7 +24,7 @@ async def _explain(caller: Caller, message: Message) -> str:
         head = "\n  ".join([head, *lines])
     if message.kind is Kind.NOTICE:
         return f"{head}\n  Notices are never routed."
-    decision = await caller.room.store.work.decision(message.id)
+    decision = await caller.room.store.routing.decision(message.id)
     if decision is None:
         return f"{head}\n  Not decided yet."
     who = ", ".join(decision.repliers) or "nobody"

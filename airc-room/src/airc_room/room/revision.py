@@ -6,7 +6,7 @@ import re
 from airc_core.database import Transaction
 from airc_room.domain.messages import Kind, Message, source_of
 from airc_room.prompts.transcript import QUOTED_CHARS, quote
-from airc_room.store import Store, work
+from airc_room.store import Store, routing
 from airc_room.text import excerpt
 
 _TELLING_WORD = re.compile(r"\w{6,}")
@@ -20,7 +20,7 @@ async def revise(store: Store, tx: Transaction, old: Message, new: Message) -> N
     if old.turn:
         await store.history.revise(tx, old.turn.key, [(old.text, new.text)])
     removed = [word for word in _TELLING_WORD.findall(old.text) if word not in new.text]
-    for turn in await work.turns_of(tx, old) if removed else ():
+    for turn in await routing.turns_of(tx, old) if removed else ():
         await store.history.forget_steps(
             tx, str(old.thread_id), turn.persona, source_of(old.id), holding=removed
         )
@@ -30,7 +30,7 @@ async def revise(store: Store, tx: Transaction, old: Message, new: Message) -> N
 async def forget_files(store: Store, tx: Transaction, message: Message) -> None:
     """Whatever quotes the message may hold a file of it that is gone."""
     await store.history.revise(tx, source_of(message.id), [])
-    for turn in await work.turns_of(tx, message):
+    for turn in await routing.turns_of(tx, message):
         await store.history.forget_steps(
             tx, str(message.thread_id), turn.persona, source_of(message.id)
         )

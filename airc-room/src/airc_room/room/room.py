@@ -27,7 +27,6 @@ from airc_room.domain.events import Event, Reloaded, Reported, Stopped, ThreadCh
 from airc_room.domain.messages import (
     LOCAL,
     MAIN,
-    OPERATOR,
     ROOM_SENDER,
     Decision,
     ExternalId,
@@ -39,14 +38,14 @@ from airc_room.domain.messages import (
     Thread,
     Turn,
 )
-from airc_room.domain.people import Person, Role
+from airc_room.domain.people import Person
 from airc_room.personas import Persona, Roster
 from airc_room.prompts import Prompts
+from airc_room.room.askers import Askers
 from airc_room.room.command import Command
 from airc_room.room.hooks import Hooks
-from airc_room.room.limits import ConfigSource, RoomLimits, is_person
+from airc_room.room.limits import ConfigSource, RoomLimits
 from airc_room.room.people import People
-from airc_room.room.rights import may_ask
 from airc_room.room.sharing import Sharing
 from airc_room.room.spaces import Spaces
 from airc_room.room.workers import KeyedLocks
@@ -280,63 +279,23 @@ class Room:
         if not any(persona.roles or persona.people for persona in found.values()):
             return found
         askers = await self.askers_of(message)
-        return {h: p for h, p in found.items() if all(may_ask(a, p) for a in askers)}
+        return {h: p for h, p in found.items() if askers.may_ask(p)}
 
     async def start_of(self, message: Message) -> Message | None:
         """The message that began its exchange, unless that was pruned."""
         return await self.store.log.start_of(message)
 
-    async def askers_of(self, message: Message) -> list[Person]:
-        """The person who began its exchange, and those who have had a hand in it.
-
-        Its turns may do only what all of them may. A feed or a schedule is none of
-        them, since the operator has set it up.
-        """
-        start = await self.start_of(message)
-        found = await hands.of_exchange(self.store.reads, message.exchange)
-        others = [self.people.find(account, name) for account, name, _ in found]
-        if start is None:
-            return [Person("", frozenset(), Role.GUEST), *others]
-        if start.kind not in (Kind.SYSTEM, Kind.EVENT):
-            return [self.people.author(start), *others]
-        is_anybodys = start.account == OPERATOR or is_person(start.account)
-        return [self.people.of_account(start.account)] * is_anybodys + others
-
-    async def asker_of(self, message: Message) -> Person:
-        """On whose behalf its turns make what lasts, such as a timer.
-
-        That is whoever pays for the exchange, unless another asker has fewer rights.
-        A feed or a schedule comes as a person with no name.
-        """
-
-        def rights(person: Person) -> tuple[bool, int]:
-            personas = sum(may_ask(person, each) for each in self.roster.values())
-            return person.role is not Role.GUEST, personas
-
-        start = await self.start_of(message)
-        source = Person("", frozenset(), account=start.account if start else "")
-        payer, askers = await self.payer_of(message), await self.askers_of(message)
-        return min(askers, key=lambda p: (rights(p), p.id != payer), default=source)
-
-    async def other_askers(self, message: Message, first: Person) -> str:
-        """Their accounts, for what lasts to keep, and to give to `hands.add_all`."""
-        askers = await self.askers_of(message)
-        return " ".join(sorted({p.account for p in askers if p.id != first.id}))
+    async def askers_of(self, message: Message) -> Askers:
+        """Who drives its exchange, and who pays for it."""
+        return await Askers.read(self.store, self.people, self.roster, message)
 
     async def lend_hand(
         self, message: Message, person: Person, *, pays: bool = False
     ) -> None:
         """From now on, the turns of its exchange have no more rights than they do."""
-        if pays or person.id not in [each.id for each in await self.askers_of(message)]:
+        askers = await self.askers_of(message)
+        if pays or all(each.id != person.id for each in askers.people):
             await hands.add(self.store.db, message.exchange, person, pays=pays)
-
-    async def payer_of(self, message: Message) -> str:
-        """Whoever began its exchange pays for all that follows, or took it up again."""
-        found = await hands.of_exchange(self.store.reads, message.exchange)
-        for account, name, pays in found:
-            if pays:
-                return self.people.find(account, name).id
-        return self.people.author(await self.start_of(message) or message).id
 
     # Live events.
 

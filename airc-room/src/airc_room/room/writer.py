@@ -39,7 +39,7 @@ from airc_room.domain.messages import (
 )
 from airc_room.room.people import People
 from airc_room.room.revision import forget_files, revise
-from airc_room.store import Store, changes, waits, work, writes
+from airc_room.store import Store, changes, routing, waits, work, writes
 from airc_room.store.external_ids import ExternalIds
 from airc_room.store.log import Log
 from airc_room.store.threads import find_thread
@@ -116,7 +116,9 @@ class Writer:
         parent: Turn | None = None,
     ) -> None:
         """Open the decision's turns, and add `turns` to its exchange's count."""
-        if await work.decide(self.tx, message, decision, turns, parent or message.turn):
+        if await routing.decide(
+            self.tx, message, decision, turns, parent or message.turn
+        ):
             self.events.append(Decided(message, decision))
 
     async def finish(self, turn: Turn) -> None:

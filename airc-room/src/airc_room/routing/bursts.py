@@ -50,7 +50,7 @@ async def without_repeats(
     merged: dict[str, int] = {}
     for later in await store.log.after(message.id, message.thread_id, _MOST_LINES):
         if in_one_burst(message, later) and (
-            its := await store.work.decision(later.id)
+            its := await store.routing.decision(later.id)
         ):
             merged |= {h: later.id for h in its.repliers if h in decision.repliers}
     return replace(decision, merged=tuple(merged.items()))

@@ -42,7 +42,7 @@ _OBJECTS_EVERY = 86400
 class Orchestrator:
     def __init__(self, room: Room, router: Router, config: OrchestratorConfig) -> None:
         self._room = room
-        self._work = room.store.work
+        self._routing = room.store.routing
         self._router = router
         self._modes = Modes(room)
         self._max_turns = config.max_turns
@@ -56,9 +56,9 @@ class Orchestrator:
     async def run(self) -> None:
         try:
             with self._room.listen(self._hear):
-                for thread_id in await self._work.unrouted_threads():
+                for thread_id in await self._routing.unrouted_threads():
                     self._threads.wake(thread_id)
-                for thread_id in await self._work.threads_with_waiting():
+                for thread_id in await self._routing.threads_with_waiting():
                     self._unanswered.threads.wake(thread_id)
                 await asyncio.Future()
         finally:
@@ -75,8 +75,8 @@ class Orchestrator:
     async def _sort_next(self, thread_id: int) -> bool:
         lanes = [self._waiting.get((thread_id, which)) for which in (True, False)]
         after = max((lane[-1] for lane in lanes if lane), default=0)
-        if (message := await self._work.next_unrouted(thread_id, after)) is None:
-            if await self._work.advance(thread_id):
+        if (message := await self._routing.next_unrouted(thread_id, after)) is None:
+            if await self._routing.advance(thread_id):
                 self._room.touch()
             return False
         # Agents' messages stay in order, because each changes its exchange's count.
@@ -93,7 +93,7 @@ class Orchestrator:
             return False
         if message := await self._room.store.log.get(waiting[0]):
             await self._route(message)
-        elif await self._work.advance(lane[0]):
+        elif await self._routing.advance(lane[0]):
             self._room.touch()
         waiting.popleft()
         if not waiting:
@@ -104,7 +104,7 @@ class Orchestrator:
         """`is_due` if it has been waiting for people, whose time is up."""
         # No decision has counted the turn of an agent from outside.
         uncounted = int(message.kind is Kind.AGENT and not message.is_reply)
-        turns = await self._work.turns_taken(message.exchange) + uncounted
+        turns = await self._routing.turns_taken(message.exchange) + uncounted
         about = {"airc.thread": message.thread_id, "airc.message": message.id}
         with span("route", about) as found:
             decision = await self._decide(
@@ -139,7 +139,9 @@ class Orchestrator:
             return Decision((), "rule", "it was asked for" if is_answer else why)
         if not (message.text or message.to or routing_mode):
             return Decision((), "rule", "a file without words asks nothing")
-        if message.kind is Kind.AGENT and await self._work.is_stopped(message):
+        if message.kind is Kind.AGENT and await self._room.store.work.is_stopped(
+            message
+        ):
             return Decision((), "rule", "the talk was stopped")
         left = self._max_turns - turns
         if left <= 0:
@@ -225,7 +227,7 @@ class Orchestrator:
         self, thread: Thread, message: Message, turns: int
     ) -> RoutingInput:
         room = self._room
-        PAYER.set(await room.payer_of(message))
+        PAYER.set((await room.askers_of(message)).payer)
         SHARES_COMMIT.set(True)
         earlier = await room.store.log.recent(
             thread.id, RECENT_MESSAGES - 1, through=message.id - 1, notices=False
@@ -249,7 +251,7 @@ class Orchestrator:
         return [
             each
             for each in await self._room.hooks.routing_precedents(audience, messages)
-            if not await self._work.has_objected(each.said.id, last.thread_id, since)
+            if not await self._routing.has_objected(each.said.id, last.thread_id, since)
         ]
 
     async def _addresses_only(self, message: Message, muted: set[str]) -> bool:

@@ -16,7 +16,7 @@ async def without_reports(store: Store, message: Message) -> Message:
     """In an agent's `- db: ...`, db is no address if it had its say in the exchange."""
     if message.kind is not Kind.AGENT or not _ITEM.search(message.text):
         return message
-    heard = await store.work.heard_before(message) if message.is_reply else set()
+    heard = await store.routing.heard_before(message) if message.is_reply else set()
 
     def unaddressed(item: re.Match[str]) -> str:
         return (

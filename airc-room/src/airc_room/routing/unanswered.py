@@ -67,7 +67,7 @@ class Unanswered:
         return replace(decision, reason=f"{waited}: {decision.reason}")
 
     async def _route_next(self, thread_id: int) -> bool:
-        if (message := await self._store.work.first_waiting(thread_id)) is None:
+        if (message := await self._store.routing.first_waiting(thread_id)) is None:
             return False
         left = message.ts + self._seconds - time.time()
         if message.via:
@@ -93,7 +93,7 @@ class Unanswered:
         self, thread: Thread, question: Message, later: list[Message]
     ) -> int | None:
         """The id of a person's message that answers it, or promises to."""
-        if under := await self._store.work.first_under(question, thread.space):
+        if under := await self._store.routing.first_under(question, thread.space):
             return under
         roster = self._room.roster
         said = [m for m in later if m.kind is Kind.HUMAN and not addressees(m, roster)]

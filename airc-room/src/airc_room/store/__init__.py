@@ -11,7 +11,7 @@ from airc_core.ledger import Ledger
 from airc_room.domain.audience import Audience
 from airc_room.domain.changes import ChangeKind
 from airc_room.domain.messages import source_of
-from airc_room.store import changes, declared, work, writes
+from airc_room.store import changes, declared, routing, writes
 from airc_room.store.changes import Changes
 from airc_room.store.command_runs import CommandRuns
 from airc_room.store.cursors import Cursors
@@ -19,6 +19,7 @@ from airc_room.store.external_ids import ExternalIds
 from airc_room.store.log import Log
 from airc_room.store.migrations import migrate
 from airc_room.store.numbered import NUMBERED
+from airc_room.store.routing import Routing
 from airc_room.store.schema import CORE
 from airc_room.store.scrubbing import Scrubber
 from airc_room.store.state import KeyValueStore
@@ -49,6 +50,7 @@ class Store:
         self.cursors = Cursors(db)
         self.external_ids = ExternalIds(db)
         self.command_runs = CommandRuns(db)
+        self.routing = Routing(db)
         self.work = Work(db)
         self.history = History(db)
         self.ledger = Ledger(db)
@@ -99,7 +101,7 @@ class Store:
         await self.history.forget(tx, source_of(message.id))
         if message.turn:
             await self.history.forget(tx, message.turn.key)
-        for turn in await work.turns_of(tx, message):
+        for turn in await routing.turns_of(tx, message):
             await self.history.forget_steps(
                 tx, str(thread.id), turn.persona, source_of(message.id)
             )

@@ -21,7 +21,7 @@ from airc_room.domain.messages import (
 )
 from airc_room.room import Room
 from airc_room.room.writer import Writer
-from airc_room.store import waits, work
+from airc_room.store import routing, waits
 from airc_room.turns.context import TurnContext
 from airc_room.turns.questions import Answer, Question, Result
 from airc_room.turns.waiting import WaitingError
@@ -52,7 +52,7 @@ class Asking:
             # Here, so that two turns can't each begin to wait for the other.
             turn, trigger = context.turn, context.trigger
             free = [n for n in names if not await _why_not_now(writer.tx, turn, n)]
-            taken = await work.turns_taken(writer.tx, trigger.exchange)
+            taken = await routing.turns_taken(writer.tx, trigger.exchange)
             if not (asked := free[: max(0, self._config.max_turns - taken)]):
                 return
             message = await writer.post(self._draft(context, question, asked))
@@ -110,7 +110,7 @@ class Asking:
         )
 
     async def _asked(self, question: Message) -> list[str]:
-        decision = await self._room.store.work.decision(question.id)
+        decision = await self._room.store.routing.decision(question.id)
         named = question.text.partition(": ")[0].split(", ")
         outside = [name for name in named if name not in self._room.roster]
         return [*(decision.repliers if decision else ()), *outside]

@@ -47,7 +47,7 @@ class Runner:
         """The persona's words, or None if it declines. Resumes a turn that was cut."""
         room, store, started = self._room, self._room.store, time.time()
         thread = await store.threads.get(turn.thread_id)
-        decision = await store.work.decision(turn.trigger)
+        decision = await store.routing.decision(turn.trigger)
         if not (thread and decision):
             raise AircError("Its thread is gone.")
         # Read again, since it may have been edited during the wait for a slot.

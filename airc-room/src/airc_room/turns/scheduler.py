@@ -37,7 +37,7 @@ from airc_room.room import Room
 from airc_room.room.workers import KeyedWorkers
 from airc_room.room.writer import Writer
 from airc_room.routing.bursts import in_one_burst, wants_own_reply
-from airc_room.store import waits, work
+from airc_room.store import routing, waits
 from airc_room.store.waits import Wait, WaitKind
 from airc_room.store.work import Queued
 from airc_room.text.fences import with_fence_closed
@@ -163,7 +163,7 @@ class Scheduler:
 
     async def _merge(self, turn: Turn, into: Turn) -> None:
         async def merge(writer: Writer) -> None:
-            await work.merge(writer.tx, turn, into)
+            await routing.merge(writer.tx, turn, into)
             await writer.finish(turn)
 
         await self._room.write(merge)
@@ -193,7 +193,9 @@ class Scheduler:
             return False
 
         async def are_routed() -> bool:
-            return not await self._work.next_unrouted(turn.thread_id, trigger.id)
+            return not await self._room.store.routing.next_unrouted(
+                turn.thread_id, trigger.id
+            )
 
         with suppress(TimeoutError):
             await asyncio.wait_for(self._room.until(are_routed), _LINES_SECONDS)
@@ -236,7 +238,7 @@ class Scheduler:
     async def _aside(
         self, turn: Turn, waiting: Turn, requests: Sequence[Request], question: Message
     ) -> str | None:
-        PAYER.set(await self._room.payer_of(question))
+        PAYER.set((await self._room.askers_of(question)).payer)
         TURN.set(turn.key)
         self._room.emit(Working(turn))
         try:
@@ -313,7 +315,7 @@ class Scheduler:
         turn, queue = queued.turn, (queued.turn.thread_id, queued.turn.persona)
         if await self._work.is_stopped(trigger):
             raise asyncio.CancelledError
-        PAYER.set(await self._room.payer_of(trigger))
+        PAYER.set((await self._room.askers_of(trigger)).payer)
         TURN.set(turn.key)
         SHARES_COMMIT.set(True)
         if queued.state == "queued":

@@ -87,7 +87,7 @@ async def _find(
 async def _have_answered(
     caller: Caller, message: Message, handle: str, reason: str
 ) -> None:
-    room, work = caller.room, caller.room.store.work
+    room, store = caller.room, caller.room.store
     if await _is_in_hand(caller, message, handle):
         return
     thread = await caller.view.thread(message.thread_id)
@@ -95,8 +95,8 @@ async def _have_answered(
     await room.lend_hand(message, caller.person, pays=True)
     if (
         is_open
-        and not await work.is_stopped(message)
-        and await work.add_replier(message, handle, reason)
+        and not await store.work.is_stopped(message)
+        and await store.routing.add_replier(message, handle, reason)
     ):
         room.emit(Decided(message, Decision((handle,), "address", reason)))
     else:

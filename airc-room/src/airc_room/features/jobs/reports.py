@@ -16,7 +16,7 @@ from airc_room.features.jobs.store import JobRecord, JobRows, Stage
 from airc_room.plugins import Context
 from airc_room.prompts import transcript
 from airc_room.room.writer import Writer
-from airc_room.store import View, waits, work
+from airc_room.store import View, routing, waits
 from airc_room.store.waits import Wait, WaitKind
 from airc_room.text import fenced
 
@@ -95,7 +95,7 @@ class Reports:
 
     async def _open_turn(self, writer: Writer, job: JobRecord, trigger: Message) -> int:
         """In the exchange that asked for the job, with its payer and its count."""
-        if await work.turns_taken(writer.tx, trigger.exchange) >= self._max_turns:
+        if await routing.turns_taken(writer.tx, trigger.exchange) >= self._max_turns:
             return 0
         draft = Message(
             0,

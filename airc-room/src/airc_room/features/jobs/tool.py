@@ -29,7 +29,8 @@ def job_tool(room: Room, approvals: JobApprovals, repos: list[str]) -> BaseTool:
         """A repeat in the same turn gives the same job."""
         context = current_turn()
         turn, trigger = context.turn, context.trigger
-        person, payer = await room.asker_of(trigger), await room.payer_of(trigger)
+        askers = await room.askers_of(trigger)
+        person, payer = askers.owner, askers.payer
         if person.role is Role.GUEST:
             raise AircError("A guest can't start a job. A member must ask for it.")
         asker = Asker(turn.persona, payer, person.name, person.account, turn)

@@ -31,7 +31,7 @@ def note_tools(room: Room, notes: Notes) -> list[BaseTool]:
         note = await notes.get(context.view.audience, note_id)
         if note.kind == "decision":
             raise ForbiddenError("Only a person removes a decision. Propose another.")
-        asker = await room.asker_of(context.trigger)
+        asker = (await room.askers_of(context.trigger)).owner
         if asker.role is Role.GUEST and note.account not in asker.accounts:
             raise ForbiddenError(Right.STEER.value)
         return note

@@ -43,7 +43,8 @@ def timer_tools(room: Room, timers: Timers) -> list[BaseTool]:
         context = current_turn()
         if context.trigger.origin == ORIGIN:
             raise AircError("A turn that a timer started can't set a timer.")
-        owner = await room.asker_of(context.trigger)
+        askers = await room.askers_of(context.trigger)
+        owner = askers.owner
         if owner.role is Role.GUEST and not owner.account:
             raise AircError("Whoever began this is no longer known.")
         now = timers.clock.now()
@@ -64,7 +65,7 @@ def timer_tools(room: Room, timers: Timers) -> list[BaseTool]:
                 owner=owner.account,
                 owner_name=owner.name,
                 zone=zone,
-                others=await room.other_askers(context.trigger, owner),
+                others=askers.others,
             )
         )
         return f"{timer.name} is set for {timers.when(timer)}."
@@ -82,9 +83,8 @@ def timer_tools(room: Room, timers: Timers) -> list[BaseTool]:
         """Cancel one of this thread's timers."""
         for timer in await timers.rows.in_thread(current_turn().thread.id):
             if timer.id == id:
-                await timers.cancel(
-                    timer, *await room.askers_of(current_turn().trigger)
-                )
+                askers = await room.askers_of(current_turn().trigger)
+                await timers.cancel(timer, *askers.people)
                 return f"{timer.name} is cancelled."
         raise AircError(f"This thread has no timer {id}.")
 

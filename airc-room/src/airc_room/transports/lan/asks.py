@@ -133,7 +133,7 @@ class Asks:
         asked = await store.log.by_key(keys.key_of("ask", message))
         if not asked or asked.is_deleted or await store.work.is_stopped(asked):
             return "the answer was stopped"
-        decision = await store.work.decision(asked.id)
+        decision = await store.routing.decision(asked.id)
         if not (decision and decision.repliers):
             return "no agent could take it" if asked.kind is Kind.HUMAN else ""
         turns = [Turn(asked.id, name, asked.thread_id) for name in decision.repliers]
@@ -150,7 +150,7 @@ class Asks:
         # In this order: a reply is posted before its turn closes.
         last = await store.log.recent(asked.thread_id, 1)
         return not (
-            await store.work.next_unrouted(asked.thread_id)
+            await store.routing.next_unrouted(asked.thread_id)
             or await store.work.open_turns(asked.thread_id)
             or last != await store.log.recent(asked.thread_id, 1)
         )

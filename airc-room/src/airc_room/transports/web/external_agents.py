@@ -89,12 +89,12 @@ class ExternalAgents:
             return False
         if message.kind is not Kind.AGENT:
             return True
-        if (decision := await store.work.decision(message.id)) is None:
+        if (decision := await store.routing.decision(message.id)) is None:
             return None
         if decision.stage == ASKED:  # It was posted only if a turn was left for this.
             return not await store.work.is_stopped(message)
         # It is woken only where a persona would be, so talk among agents always ends.
-        is_spent = await store.work.turns_taken(message.exchange) >= self._max_turns
+        is_spent = await store.routing.turns_taken(message.exchange) >= self._max_turns
         return not (is_spent or await store.work.is_stopped(message))
 
     def routing_mode(self, thread: Thread, message: Message) -> RoutingMode | None:

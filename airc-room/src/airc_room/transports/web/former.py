@@ -6,7 +6,7 @@ from airc_core.database import Transaction
 from airc_room.domain.messages import ROOM_SENDER, Kind, Message
 from airc_room.room.people import People
 from airc_room.room.writer import Writer
-from airc_room.store import Store, declared, threads, work
+from airc_room.store import Store, declared, routing, threads
 from airc_room.transports.web.store import forget_reader
 
 
@@ -28,4 +28,4 @@ async def restore(store: Store, tx: Transaction, account: str) -> None:
     text = f"The operator gave {name} a new login, which can read this thread."
     for thread_id in await threads.of_member(tx, account):
         await writer.post(Message(0, thread_id, ROOM_SENDER, Kind.NOTICE, text))
-        await work.advance(tx, thread_id)  # A room in another process is not woken.
+        await routing.advance(tx, thread_id)  # A room in another process is not woken.

@@ -19,7 +19,7 @@ _LISTED = 50
 
 def item_tools(room: Room, items: Items) -> list[BaseTool]:
     async def asker() -> Person:
-        return await room.asker_of(current_turn().trigger)
+        return (await room.askers_of(current_turn().trigger)).owner
 
     def date(words: str, person: Person) -> float:
         return read_date(words, items.zone(person.account), items.clock.now())
@@ -31,17 +31,18 @@ def item_tools(room: Room, items: Items) -> list[BaseTool]:
         `owner` is a person's name or an agent's handle, such as your own. `due` is like
         "tomorrow 9:00", "friday" or YYYY-MM-DD; by default, in a week.
         """
-        context, person, name = current_turn(), await asker(), owner.strip("@: ")
+        context, name = current_turn(), owner.strip("@: ")
+        askers = await room.askers_of(context.trigger)
         if context.trigger.origin == ORIGIN and name.lower() in room.roster:
             raise AircError("A turn that a timer started can't give an agent an item.")
         item = await items.add(
             context.thread,
             text,
             name,
-            date(due, person) if due else None,
-            asker=person,
+            date(due, askers.owner) if due else None,
+            asker=askers.owner,
             by=context.turn.persona,
-            others=await room.other_askers(context.trigger, person),
+            others=askers.others,
         )
         return f"Item {item.id} is due {items.when(item)}. The thread has been told."
 

@@ -24,7 +24,7 @@ from airc_room.transports.web.tokens import TokenScope
 router = APIRouter(prefix="/api", tags=["messages"])
 
 
-class Post(BaseModel):
+class Post(BaseModel, use_attribute_docstrings=True):
     text: str
     key: str | None = Field(None, max_length=200)
     """Repeating it in this thread returns the first result, and does nothing."""
@@ -115,7 +115,7 @@ async def last_own_message(
 async def explain(context: Person, message_id: Id) -> Why:
     """Who was picked to answer a message, by which stage, and what came of it."""
     message = await context.view.message(message_id)
-    decision = await context.room.store.work.decision(message.id)
+    decision = await context.room.store.routing.decision(message.id)
     if decision is None:
         is_notice = message.kind is Kind.NOTICE
         reason = "Agents don't read this." if is_notice else "Not decided yet."
