@@ -38,7 +38,7 @@ class LanThreadView(TypedDict):
     unread: int
 
 
-class Recipient(BaseModel):
+class Recipient(BaseModel, use_attribute_docstrings=True):
     to: str = Field(max_length=200)
     """A nick, `team:<name>`, or `*` for everybody."""
 

@@ -15,7 +15,7 @@ from airc_room.transports.web.state import RequestContext
 router = APIRouter(prefix="/api/approvals", tags=["approvals"])
 
 
-class Approval(BaseModel):
+class Approval(BaseModel, use_attribute_docstrings=True):
     always: bool = False
     """Also approve its like from now on, as the request's `reach` describes."""
     prefix: str = ""

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 router = APIRouter(prefix="/api", tags=["logins"])
 
 
-class Attempt(BaseModel):
+class Attempt(BaseModel, use_attribute_docstrings=True):
     page: str = Field(max_length=1000)
     """The redirect URI."""
     state: str = Field(pattern=r"^[\w-]{20,128}$")

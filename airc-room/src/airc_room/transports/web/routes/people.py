@@ -18,7 +18,7 @@ from airc_room.transports.web.tokens import TokenOwner, TokenScope
 router = APIRouter(prefix="/api/people", tags=["people"])
 
 
-class Invitation(BaseModel):
+class Invitation(BaseModel, use_attribute_docstrings=True):
     name: str
     may_approve: bool = False
     restore: bool = False

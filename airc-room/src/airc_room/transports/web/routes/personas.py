@@ -38,7 +38,7 @@ class PersonasView(TypedDict):
     tool_groups: list[str]
 
 
-class Trial(BaseModel):
+class Trial(BaseModel, use_attribute_docstrings=True):
     text: Text = Field(max_length=10_000)
     unsaved: dict[str, PersonaForm] = {}
     """By handle. They stand in for the saved ones."""

@@ -18,7 +18,7 @@ from airc_room.transports.web.routes.access import Member, Person
 router = APIRouter(prefix="/api/threads", tags=["threads"])
 
 
-class NewThread(BaseModel):
+class NewThread(BaseModel, use_attribute_docstrings=True):
     title: str = ""
     key: str | None = Field(None, max_length=200)
     """Repeating it gives the same thread."""
