@@ -6,6 +6,7 @@ import pytest
 
 from airc_core.testing.needs import free_port
 from airc_room.cli.init import config_template
+from airc_room.cli.main import main
 from airc_room.config import load_config
 from airc_room.testing import Reply
 
@@ -135,6 +136,27 @@ def test_every_commented_setting_is_valid(tmp_path):
 def test_a_subcommand_with_no_json_refuses_the_flag(team):
     result = team.run("doctor", "--json")
     assert (result.out, "doctor prints no JSON" in result.err) == ("", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("backup", {"--config", "--db"}),
+        ("service", {"--config", "--agents-dir", "--db", "--model"}),
+        ("log", {"--db", "--json"}),
+        ("slack", set()),
+    ],
+)
+def test_a_subcommands_help_shows_only_the_flags_that_it_uses(name, shown, capsys):
+    with pytest.raises(SystemExit):
+        main([name, "--help"])
+    flags = set(re.findall(r"--[\w-]+", capsys.readouterr().out))
+    assert flags & {"--config", "--agents-dir", "--db", "--model", "--json"} == shown
+
+
+def test_a_flag_that_help_leaves_out_is_still_taken(team):
+    result = team.run("export", "--json", "--model", "lab:x", "--agents-dir", "none")
+    assert (result.status, result.err) == (0, "")
 
 
 def test_force_alone_is_refused(team):

@@ -17,6 +17,7 @@ from airc_core import AircError
 from airc_room.cli.deadline import exit_at_the_latest
 from airc_room.cli.logs import start_logging
 from airc_room.cli.subcommands import offered
+from airc_room.plugins import Subcommand
 from airc_room.plugins.setup import FLAG
 from airc_room.text import inert
 
@@ -25,13 +26,22 @@ def _path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def _add_common(parser: argparse.ArgumentParser) -> None:
+def _add_common(parser: argparse.ArgumentParser, entry: Subcommand | None) -> None:
+    """Every subcommand parses all of these, but shows only those that it uses."""
     add = parser.add_argument
-    add("--config", type=_path, metavar="F", help="the config file")
-    add("--agents-dir", type=_path, metavar="D", help="the folder of personas")
-    add("--db", type=_path, metavar="F", help="the database")
-    add("--model", metavar="ID", help="the default model, as provider:model")
-    add("--json", action="store_true", help="print JSON, one line a message")
+    for flag, kind, metavar, text in (
+        ("--config", _path, "F", "the config file"),
+        ("--agents-dir", _path, "D", "the folder of personas"),
+        ("--db", _path, "F", "the database"),
+        ("--model", str, "ID", "the default model, as provider:model"),
+    ):
+        is_hidden = entry and flag not in entry.uses.split()
+        shown = argparse.SUPPRESS if is_hidden else text
+        add(flag, type=kind, metavar=metavar, help=shown)
+    text = "print JSON, one line a message"
+    if entry:
+        text = entry.json_help if entry.prints_json else ""
+    add("--json", action="store_true", help=text or argparse.SUPPRESS)
     add("-v", "--verbose", action="store_true", help="log in more detail")
 
 
@@ -47,7 +57,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "airc", description="A chat room that people share with expert agents."
     )
-    _add_common(parser)
+    _add_common(parser, None)
     add = parser.add_argument
     add("--headless", action="store_true", help="run without a console until SIGTERM")
     _add_transports(parser, flags)
@@ -63,7 +73,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         common = argparse.ArgumentParser(
             add_help=False, argument_default=argparse.SUPPRESS
         )
-        _add_common(common)
+        _add_common(common, entry)
         if name in ("doctor", "tools", "service"):  # For the room that these start.
             _add_transports(common, flags)
         sub = subparsers.add_parser(

@@ -11,19 +11,30 @@ from airc_room.plugins import Subcommand
 from airc_room.plugins.loading import Plugin, built_in_plugins
 
 
-def _own(name: str, text: str, *, prints_json: bool = False) -> Subcommand:
-    return Subcommand(name, text, f"airc_room.cli.{name}", prints_json)
+def _own(name: str, text: str, uses: str, json_help: str = "") -> Subcommand:
+    module = f"airc_room.cli.{name}"
+    return Subcommand(name, text, module, bool(json_help), json_help, uses)
 
 
 _CORE = [
-    _own("log", "print stored messages", prints_json=True),
-    _own("usage", "show tokens and dollars spent", prints_json=True),
-    _own("route", "see who would answer test cases or an export", prints_json=True),
-    _own("doctor", "check the set-up, and name each fix"),
-    _own("prune", "remove old messages and files"),
-    _own("backup", "copy the data, also while the room runs"),
-    _own("restore", "put a backup in the place of the data"),
-    _own("tools", "list the tools, and who may use each"),
+    _own("log", "print stored messages", "--db", "print JSON, one line a message"),
+    _own(
+        "usage",
+        "show tokens and dollars spent",
+        "--db",
+        "print JSON, one line a row, with `by` and `name`",
+    ),
+    _own(
+        "route",
+        "see who would answer test cases or an export",
+        Subcommand.uses,
+        "print JSON, one line for every decision",
+    ),
+    _own("doctor", "check the set-up, and name each fix", Subcommand.uses),
+    _own("prune", "remove old messages and files", "--config --db"),
+    _own("backup", "copy the data, also while the room runs", "--config --db"),
+    _own("restore", "put a backup in the place of the data", "--config --db"),
+    _own("tools", "list the tools, and who may use each", "--config --agents-dir --db"),
 ]
 
 

@@ -42,6 +42,10 @@ class Subcommand:
     status, and `add_arguments(parser)` if it takes any."""
     prints_json: bool = False
     """Whether it takes --json."""
+    json_help: str = "print JSON"
+    """What its help says of --json. With "", the flag is taken but not shown."""
+    uses: str = "--config --agents-dir --db --model"
+    """The common flags that its help shows. The others are taken, and ignored."""
 
 
 @dataclass(frozen=True)

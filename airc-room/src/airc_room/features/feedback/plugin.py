@@ -31,4 +31,13 @@ def build_tables() -> list[Tables]:
 
 def build_subcommands() -> list[Subcommand]:
     text = "list routing feedback; with --json, as cases for airc route"
-    return [Subcommand("cases", text, f"{__package__}.subcommand", prints_json=True)]
+    return [
+        Subcommand(
+            "cases",
+            text,
+            f"{__package__}.subcommand",
+            prints_json=True,
+            json_help="print JSON, one line a case",
+            uses="--db",
+        )
+    ]

@@ -44,7 +44,16 @@ async def turn_context(room: Room, turn: TurnStart) -> list[Context]:
 
 def build_subcommands() -> list[Subcommand]:
     text = "show what a feed would post for a payload: airc feed test FILE"
-    return [Subcommand("feed", text, f"{__package__}.subcommand", prints_json=True)]
+    return [
+        Subcommand(
+            "feed",
+            text,
+            f"{__package__}.subcommand",
+            prints_json=True,
+            json_help="print JSON, one line a result",
+            uses="--config",
+        )
+    ]
 
 
 def aux_services(cfg: Config, room: Room, store: Store) -> list[Retention]:

@@ -57,7 +57,9 @@ def build_redactors(cfg: Config) -> list[Redactor]:
 
 def build_subcommands() -> list[Subcommand]:
     text = "take coding jobs from the bus, and run them"
-    return [Subcommand("worker", text, f"{__package__}.subcommand")]
+    return [
+        Subcommand("worker", text, f"{__package__}.subcommand", uses="--config --model")
+    ]
 
 
 def build_checks(cfg: Config, *, is_running: bool) -> dict[str, Check]:

@@ -34,7 +34,8 @@ def panel_dir() -> Path:
 
 def build_subcommands() -> list[Subcommand]:
     module = f"{__package__}.subcommand"
-    return [Subcommand("decisions", "export the decisions as Markdown", module)]
+    text = "export the decisions as Markdown"
+    return [Subcommand("decisions", text, module, uses="--config --db")]
 
 
 def build_hooks(cfg: Config, room: Room) -> _Hooks:

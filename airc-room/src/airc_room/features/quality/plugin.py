@@ -28,13 +28,22 @@ def panel_dir() -> Path:
 
 
 def build_subcommands() -> list[Subcommand]:
-    texts = {
-        ("eval", "evals.command"): "run personas' cases, or save a reply as one",
-        ("report", "report_command"): "show how useful each persona has been",
-    }
     return [
-        Subcommand(name, text, f"{__package__}.{module}", prints_json=True)
-        for (name, module), text in texts.items()
+        Subcommand(
+            "eval",
+            "run personas' cases, or save a reply as one",
+            f"{__package__}.evals.command",
+            prints_json=True,
+            json_help="print every reply, call and figure as one JSON object",
+        ),
+        Subcommand(
+            "report",
+            "show how useful each persona has been",
+            f"{__package__}.report_command",
+            prints_json=True,
+            json_help="print one JSON object",
+            uses="--config --agents-dir --db",
+        ),
     ]
 
 

@@ -19,7 +19,9 @@ def build_tables() -> list[Tables]:
 
 def build_subcommands() -> list[Subcommand]:
     text = "remove a string, such as a password, from all that airc stores"
-    return [Subcommand("redact", text, f"{__package__}.subcommand")]
+    return [
+        Subcommand("redact", text, f"{__package__}.subcommand", uses="--config --db")
+    ]
 
 
 def build_hooks(cfg: Config, room: Room) -> "_Hooks":

@@ -38,4 +38,13 @@ def build_local_tools(cfg: Config, *, room: Room) -> dict[str, list[BaseTool]]:
 
 def build_subcommands() -> list[Subcommand]:
     module = f"{__package__}.subcommand"
-    return [Subcommand("search", "search the chat", module, prints_json=True)]
+    return [
+        Subcommand(
+            "search",
+            "search the chat",
+            module,
+            prints_json=True,
+            json_help="print JSON, one line a hit",
+            uses="--config --db",
+        )
+    ]

@@ -39,4 +39,4 @@ def build_checks(cfg: Config, *, is_running: bool) -> dict[str, Check]:
 
 def build_subcommands() -> list[Subcommand]:
     text = "log the bot in to a Matrix homeserver"
-    return [Subcommand(NAME, text, f"{__package__}.login_command")]
+    return [Subcommand(NAME, text, f"{__package__}.login_command", uses="--config")]

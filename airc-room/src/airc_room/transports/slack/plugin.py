@@ -44,4 +44,4 @@ def build_checks(cfg: Config, *, is_running: bool) -> dict[str, Check]:
 
 def build_subcommands() -> list[Subcommand]:
     text = "print the Slack app to paste at api.slack.com/apps"
-    return [Subcommand(NAME, text, f"{__package__}.manifest")]
+    return [Subcommand(NAME, text, f"{__package__}.manifest", uses="")]

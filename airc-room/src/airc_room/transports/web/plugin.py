@@ -118,10 +118,13 @@ def build_subcommands() -> list[Subcommand]:
             "make, list and revoke tokens for the web page and the API",
             f"{__package__}.token_command",
             prints_json=True,
+            json_help="with list or add: print JSON, one line a token",
+            uses="--config --agents-dir --db",
         ),
         Subcommand(
             "mcp",
             "let a coding agent join the running room, as an MCP server on stdio",
             f"{__package__}.mcp_command",
+            uses="--db",
         ),
     ]
