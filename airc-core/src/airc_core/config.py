@@ -156,7 +156,8 @@ class McpConfig(Section):
     """MCP servers, which give agents their tools."""
 
     file: str = ""
-    """More servers, from a file such as ".mcp.json". Relative to this file's folder."""
+    """More servers, from a file such as ".mcp.json". Relative to this file's folder.
+    Of each, airc reads type, command, args, env, cwd, url, headers and disabled."""
     servers: dict[str, ServerConfig] = Field({}, examples=[{"docs": {}}])
 
     @model_validator(mode="before")

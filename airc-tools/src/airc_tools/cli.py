@@ -65,8 +65,8 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("what commands may use").add_argument
     add_paths("--read", "read it too, such as a toolchain in your home")
     add_paths("--write", "write it too, such as a build cache")
-    add_paths("--path", "look for programs there first")
-    add("--home", type=_existing, metavar="DIR", help="write it too, as their home")
+    add_paths("--path", "look for programs there first; it must be readable too")
+    add("--home", type=_existing, metavar="DIR", help="a writable home that lasts")
     add("--env", action="append", default=[], metavar="NAME[=VALUE]", help="a variable")
     add("--network", action="store_true", help="the network, localhost included")
     add("--no-sandbox", action="store_true", help="everything that you may")

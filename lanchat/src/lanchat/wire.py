@@ -1,22 +1,6 @@
 """The JSON of ggcode's LAN chat. The fields after a comment are our additions.
 
-Between airc nodes:
-
-- A node id is `airc-` and the first 32 hex digits of the SHA-256 of its Ed25519 key.
-- A request is signed over its path, recipient, stamp and body. Stamps must rise, so a
-  replay is refused and clocks need not agree.
-- A reply is signed over the request's signature, the status and the body. A signed 200
-  is the `delivered` receipt.
-- The server's TLS certificate is self-signed with its key, which the client checks
-  against the id. Once a node has announced `tls`, its requests in the clear get 426.
-
-We refuse these requests, to which ggcode answers 200:
-
-- 400 for a message with no id, sender or content, any other body without its node id,
-  and a new peer with no endpoint.
-- 404 for a DM to another node, which its sender would take for delivered.
-- 401, or 426 in the clear, for an `airc-` id without its signature, and for a replay.
-- 409, 413 or 429 for what passes a limit, if the peer is signed or unknown.
+"The wire" in docs/lan.md describes ids, signatures, TLS, and what we refuse.
 """
 
 from typing import Annotated, Any

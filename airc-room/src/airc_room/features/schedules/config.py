@@ -17,7 +17,8 @@ class TimersConfig(Section):
     min_interval: int = Field(60, ge=1)
     """The least seconds between two firings of a recurring one."""
     max_per_thread: int = Field(10, ge=0, le=100)
-    """How many timers agents may have in a thread. 0 takes the timer tools away."""
+    """How many timers agents may have in a thread. 0 takes away their tools for timers
+    and action items."""
 
 
 class ScheduleConfig(Section):
