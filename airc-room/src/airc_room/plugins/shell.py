@@ -22,7 +22,7 @@ async def run_configured(
 ) -> tuple[int, str]:
     """Its exit status, and the end of its output. Values go in `variables` alone."""
     with tempfile.TemporaryFile() as output:
-        process = await asyncio.create_subprocess_shell(
+        start = asyncio.create_subprocess_shell(
             command,
             cwd=folder,
             env={**os.environ, **variables},
@@ -31,12 +31,15 @@ async def run_configured(
             stderr=output,
             start_new_session=True,
         )
+        # A start that is cancelled would kill the shell, but not what that has started.
+        starting = asyncio.create_task(start)
         try:
+            process = await asyncio.shield(starting)
             status = await asyncio.wait_for(process.wait(), seconds)
         except TimeoutError:
             raise AircError(f"The command was ended after {seconds:g} s.") from None
         finally:
-            if process.returncode is None:
+            if (process := await starting).returncode is None:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
         cut = output.seek(max(0, output.seek(0, os.SEEK_END) - kept_bytes))

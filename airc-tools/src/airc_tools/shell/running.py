@@ -63,7 +63,7 @@ class Shell:
         return "\n".join(filter(None, [output, *notes])), status
 
     async def _execute(self, launch: Launch, seconds: float) -> tuple[str, int | None]:
-        transport, output = await asyncio.get_running_loop().subprocess_exec(
+        start = asyncio.get_running_loop().subprocess_exec(
             _Output,
             *launch.argv,
             stdin=subprocess.DEVNULL,
@@ -73,20 +73,25 @@ class Shell:
             pass_fds=launch.descriptors,
             start_new_session=True,
         )
-        self._group = group = transport.get_pid()
+        # A start that is cancelled would kill the shell, but not what that has started.
+        starting = asyncio.create_task(start)
         try:
+            transport, output = await asyncio.shield(starting)
+            self._group = transport.get_pid()
             with suppress(TimeoutError):
                 await asyncio.wait_for(output.exited.wait(), seconds)
             status = transport.get_returncode()
-            _kill(group)
+            _kill(self._group)
             with suppress(TimeoutError):
                 await asyncio.wait_for(output.ended.wait(), _DRAIN_SECONDS)
         except BaseException:
-            _kill(group)
+            transport, _ = await starting
+            _kill(transport.get_pid())
+            transport.close()
             raise
         finally:
             self._group = None
-            transport.close()
+        transport.close()
         return output.text(), status
 
 
