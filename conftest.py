@@ -1,6 +1,12 @@
 """What the tests of every member need."""
 
 import signal
+import threading
+from collections.abc import AsyncIterator, Iterator
+
+import pytest
+
+from airc_core.testing import Clock
 
 
 def pytest_configure() -> None:
@@ -9,3 +15,18 @@ def pytest_configure() -> None:
     for number in (signal.SIGINT, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+@pytest.fixture
+async def clock() -> AsyncIterator[Clock]:
+    """Time stands still until the test lets it pass."""
+    with Clock() as clock:
+        yield clock
+
+
+@pytest.fixture
+def hold() -> Iterator[threading.Event]:
+    """An event for `Reply(hold=...)`, set at the end so that no reply hangs."""
+    event = threading.Event()
+    yield event
+    event.set()

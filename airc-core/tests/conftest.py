@@ -55,7 +55,8 @@ class Listener(Asker):
 
     def __init__(self, key="thread"):
         self.key, self.told, self.asked, self.progress = key, [], [], []
-        self.response, self.seconds = Response("accept", {"name": key}), 0
+        self.response = Response("accept", {"name": key})
+        self.think = lambda: None
 
     async def tell(self, text, quoted="", files=None):
         self.told.append(f"{text}\n{quoted}")
@@ -63,7 +64,8 @@ class Listener(Asker):
 
     async def ask(self, question):
         self.asked.append(question)
-        await asyncio.sleep(self.seconds)
+        self.think()
+        await asyncio.sleep(0.01)
         return self.response
 
     def show_progress(self, tool, text):

@@ -108,13 +108,17 @@ async def test_changes_to_the_list_are_followed_in_both_protocols():
             assert await call(toolset, "new__more") == "hello"
 
 
-async def test_a_timeout_cancels_that_call_alone():
-    server = listing({"name": "hang"}, {"name": "until_cancel"}) | {"timeout": 4}
+async def test_a_timeout_cancels_that_call_alone(clock):
+    server = listing({"name": "hang"}, {"name": "until_cancel"}) | {"timeout": 40}
     reports = []
     async with toolset_of(reports.append, s=server).running() as toolset:
         first = asyncio.create_task(call(toolset, "s__hang"))
-        await asyncio.sleep(2)  # so that the second call has time left
-        assert await call(toolset, "s__until_cancel") == "the other was cancelled"
+        await clock.awaited(40)
+        clock.advance(15)
+        second = asyncio.create_task(call(toolset, "s__until_cancel"))
+        await clock.awaited(40)
+        clock.advance(25)
+        assert await second == "the other was cancelled"
         assert "was cancelled" in await first
     assert reports == []
 

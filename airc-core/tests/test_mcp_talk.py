@@ -75,10 +75,10 @@ async def test_what_is_for_people_or_an_app_is_withheld(listener):
         assert talking_server.LINK in reports[0]
 
 
-async def test_a_call_does_not_time_out_while_a_person_is_asked(listener):
+async def test_a_call_does_not_time_out_while_a_person_is_asked(listener, clock):
     ana = listener("ana")
-    ana.seconds = 1.2
-    async with serving(timeout=1) as toolset:
+    ana.think = lambda: clock.advance(6)
+    async with serving(timeout=5) as toolset:
         assert json.loads(await call(toolset, "ask", ana))["content"] == {"name": "ana"}
         assert "nobody answered" in await call(toolset, "ask")
 

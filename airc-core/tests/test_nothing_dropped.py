@@ -1,5 +1,6 @@
 """Answers, summaries and pictures that fail in part, and models that think long."""
 
+import asyncio
 import io
 import json
 
@@ -9,7 +10,6 @@ from PIL import Image
 
 from airc_core.config import CallSettings
 from airc_core.errors import ModelFailedError
-from airc_core.models import retries
 from airc_core.testing import Reply
 
 HALF = Reply("half a sen", finish="length")
@@ -109,24 +109,29 @@ async def test_a_lasting_fault_falls_back_and_the_operator_is_told(rig, fault):
 
 
 @pytest.mark.parametrize("wire", ["anthropic", "responses", "chat", "gemini"])
-async def test_a_model_that_thinks_in_silence_is_waited_for(rig, wire):
-    rig.use(wire).server.thinks = True
-    await rig.ask()  # A client's first call loads its code.
-    rig.use(wire, model_options={rig.models[wire]: {"silence_timeout": 0.5}})
+async def test_a_model_that_thinks_in_silence_is_waited_for(rig, wire, clock, hold):
+    rig.use(wire, model_options={rig.models[wire]: {"silence_timeout": 20}})
+    rig.server.thinks = True
     rig.settings = CallSettings(effort="high") if wire == "chat" else None
-    assert await rig.say("hard", Reply("solved", thinks_for=0.8)) == "solved"
-    assert len(rig.server.requests) == 2 and "Let me see" not in "".join(rig.drafts)
+    turn = asyncio.create_task(rig.say("hard", Reply("solved", thinks_until=hold)))
+    await clock.awaited(200)
+    clock.advance(190)
+    hold.set()
+    assert await turn == "solved"
+    assert len(rig.server.requests) == 1 and "Let me see" not in "".join(rig.drafts)
     assert wire == "chat" or any(
         word in json.dumps(rig.last.body).lower() for word in ("summar", "thoughts")
     )
 
 
-async def test_endless_thinking_is_booked_and_not_paid_for_twice(rig):
-    options = {"silence_timeout": 0.05, "effort": "high"}
-    with pytest.raises(ModelFailedError, match=r"wrote nothing for 0\.5 s"):
-        await rig.use("chat", model_options={"lab:m": options}).ask(Reply(thinks_for=5))
+async def test_endless_thinking_is_booked_and_not_paid_for_twice(rig, clock, hold):
+    rig.use("chat", model_options={"lab:m": {"silence_timeout": 20, "effort": "high"}})
+    call = asyncio.create_task(rig.ask(Reply(thinks_until=hold)))
+    await clock.run_out(200)
+    with pytest.raises(ModelFailedError, match="wrote nothing for 200 s"):
+        await call
     [total] = await rig.ledger.totals("agent")
-    assert total.calls == 1 and total.output_tokens > 0
+    assert total.calls == 1 and total.output_tokens == pytest.approx(10_000, abs=10)
 
 
 @pytest.mark.filterwarnings("ignore:.*is not a valid FinishReason")
@@ -154,10 +159,10 @@ async def test_only_a_known_reason_means_a_whole_answer(rig, wire, reason):
 
 
 @pytest.mark.parametrize("wire", ["anthropic", "responses", "chat"])
-async def test_a_wait_in_milliseconds_is_heeded(rig, wire, monkeypatch):
-    waits, sleep = [], retries.asyncio.sleep
-    monkeypatch.setattr(retries.asyncio, "sleep", lambda s: waits.append(s) or sleep(0))
+async def test_a_wait_in_milliseconds_is_heeded(rig, wire, clock):
     busy = Reply(
         "wait", status=429, headers={"retry-after-ms": "1500", "retry-after": "2"}
     )
-    assert await rig.use(wire).ask(busy, "fine") == "fine" and 1.5 in waits
+    call = asyncio.create_task(rig.use(wire).ask(busy, "fine"))
+    await clock.run_out(1.5)
+    assert await call == "fine"

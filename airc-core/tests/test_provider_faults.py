@@ -1,9 +1,9 @@
 """What each provider's errors and oddities turn into."""
 
+import asyncio
 import itertools
 import json
 import logging
-import threading
 import time
 
 import pytest
@@ -11,10 +11,9 @@ from langchain_core.tools import StructuredTool, tool
 
 from airc_core import SetupError
 from airc_core.errors import ModelFailedError, RepeatedCallError
-from airc_core.models import retries
 from airc_core.models.catalog import SERVICES
 from airc_core.models.schemas import spec_of
-from airc_core.testing import Reply
+from airc_core.testing import Reply, eventually
 from airc_core.testing.needs import free_port
 from airc_core.testing.script import sse
 
@@ -115,12 +114,12 @@ async def test_a_key_that_an_error_quotes_is_masked(rig, wire, caplog):
     assert await rig.ask() == "ok" and rig.key not in caplog.text
 
 
-async def test_gemini_is_waited_for_as_long_as_it_says(rig, monkeypatch):
-    waits, sleep = [], retries.asyncio.sleep
-    monkeypatch.setattr(retries.asyncio, "sleep", lambda s: waits.append(s) or sleep(0))
+async def test_gemini_is_waited_for_as_long_as_it_says(rig, clock):
     info = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "37s"}
     busy = error(429, code=429, message="You exceeded your quota", details=[info])
-    assert await rig.use("gemini").ask(busy, "fine") == "fine" and 37 in waits
+    call = asyncio.create_task(rig.use("gemini").ask(busy, "fine"))
+    await clock.run_out(37)
+    assert await call == "fine"
 
 
 async def test_empty_deltas_count_as_silence(rig):
@@ -134,16 +133,18 @@ async def test_empty_deltas_count_as_silence(rig):
         await rig.ask(Reply(raw=idle()), Reply(raw=idle()))
 
 
-async def test_the_only_silence_limit_is_ours(rig, wire):
-    rig.use(wire, model_options={rig.models[wire]: {"silence_timeout": 0.5}})
-    if wire in ("responses", "anthropic"):  # Their libraries have a limit too.
-        assert (await rig.pool.get()).provider.chat.stream_chunk_timeout is None
-    stuck = Reply("so far", hold=threading.Event())
-    try:
-        with pytest.raises(ModelFailedError, match=r"wrote nothing for 0\.5 s"):
-            await rig.ask(stuck, stuck)
-    finally:
-        stuck.hold.set()
+async def test_the_only_silence_limit_is_ours(rig, wire, clock, hold):
+    rig.use(wire, model_options={rig.models[wire]: {"silence_timeout": 900}})
+    stuck = Reply("so far", hold=hold)
+    turn = asyncio.create_task(rig.say("go", stuck, stuck))
+    for attempt in (1, 2):
+        await eventually(lambda n=attempt: len(rig.server.requests) == n)
+        await eventually(lambda: "so far" in rig.drafts)
+        rig.drafts.clear()
+        clock.advance(899)  # Past the limits that the libraries have by default.
+        await clock.run_out(1)
+    with pytest.raises(ModelFailedError, match="wrote nothing for 900 s"):
+        await turn
 
 
 async def test_loopback_goes_past_any_proxy(rig, wire, monkeypatch):

@@ -10,12 +10,13 @@ from airc_core import supervision
 from airc_core.config import ServerConfig
 from airc_core.supervision import cancel_all, supervise
 from airc_core.testing.needs import free_port
+from airc_core.testing.waiting import PATIENCE
 from airc_core.tools.server import Server
 
 
 async def ends_when_cancelled(task):
     task.cancel()
-    await asyncio.wait([task], timeout=5)
+    await asyncio.wait([task], timeout=PATIENCE)
     has_ended = task.cancelled()
     await cancel_all(task)
     return has_ended

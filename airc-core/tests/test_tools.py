@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 import sys
 
@@ -39,14 +40,21 @@ async def test_a_toolset_grants_only_what_is_named_and_calls_pass_through(home):
     ("name", "arguments"),
     [("die", {}), ("hang", {"blocks_server": True}), ("scribble", {"text": "x"})],
 )
-async def test_a_broken_server_is_restarted_and_others_go_on(home, name, arguments):
+async def test_a_broken_server_is_restarted_and_others_go_on(
+    home, name, arguments, clock
+):
     reports = []
-    toolset = toolset_of(home, "a", "b", report=reports.append, timeout=3)
+    toolset = toolset_of(home, "a", "b", report=reports.append, timeout=40)
     async with toolset.running():
         a, b = await call(toolset, "a__pid"), await call(toolset, "b__pid")
-        assert "may or may not" in await call(toolset, f"a__{name}", **arguments)
-        while not (again := await call(toolset, "a__pid")).isdigit():
-            assert "is down" in again or "may or may not" in again
+        broken = asyncio.create_task(call(toolset, f"a__{name}", **arguments))
+        if name == "hang":
+            await eventually((home / "runs").exists)
+            await clock.run_out(40)
+        assert "may or may not" in await broken
+        await eventually(lambda: reports or clock.advance(1))  # It is given up on.
+        clock.advance(1)  # The pause before a restart.
+        assert (again := await call(toolset, "a__pid")).isdigit()
         assert again != a and await call(toolset, "b__pid") == b
     assert len(reports) == 1
 

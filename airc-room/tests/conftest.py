@@ -1,7 +1,6 @@
 import os
 import socket
 import subprocess
-import threading
 
 import pytest
 
@@ -34,14 +33,6 @@ def encoder():
         shared_encoder(print)
     except AircError as error:
         unavailable(f"The encoder can't be had: {error}")
-
-
-@pytest.fixture
-def hold():
-    """An event for `Reply(hold=...)`, set at the end so that no reply hangs."""
-    event = threading.Event()
-    yield event
-    event.set()
 
 
 @pytest.fixture

@@ -49,8 +49,8 @@ async def test_those_asked_work_at_once_and_the_asker_resumes_once(team):
         assert team.requests("lead")[-1].text.count("A lock.") == 2, "result and reply"
 
 
-async def test_refusals_failures_and_silence_all_come_back(team, hold):
-    with_lead(team, "net", "mute", ask_timeout=1)
+async def test_refusals_failures_and_silence_all_come_back(team, hold, clock):
+    with_lead(team, "net", "mute", ask_timeout=45)
     team.script("lead", ask("db", "perf", "net", "mute", "lead", "nobody"), told)
     team.script("db", "NOTHING_TO_ADD")
     team.script("perf", Reply("No such model.", status=400))
@@ -58,6 +58,14 @@ async def test_refusals_failures_and_silence_all_come_back(team, hold):
     async with team.open() as live:
         await live.type("/mute mute")
         await live.type("lead: why is it slow?")
+        await eventually(lambda: team.requests("net"))
+
+        async def is_net_left():
+            turns = await live.room.store.work.open_turns()
+            return {turn.persona for turn in turns} == {"lead", "net"}
+
+        await live.room.until(is_net_left)
+        await clock.run_out(45)
         await eventually(lambda: len(team.requests("lead")) == 2)
         hold.set()
         await live.said()

@@ -100,7 +100,9 @@ async def test_a_guest_removes_nothing_of_others(team):
             await gus.edit(firing.id, "The operator says so.")
 
 
-async def test_a_timer_keeps_to_the_rights_of_all_who_had_a_hand_in_it(team, hold):
+async def test_a_timer_keeps_to_the_rights_of_all_who_had_a_hand_in_it(
+    team, hold, clock
+):
     timer = Reply.call("timer_create", note="n", seconds=1)
     cancel = Reply.call("timer_cancel", id=1)
     team.script("db", Reply("Done.", hold=hold), timer, "Set.", cancel, echo)
@@ -111,6 +113,8 @@ async def test_a_timer_keeps_to_the_rights_of_all_who_had_a_hand_in_it(team, hol
         await eventually(lambda: team.requests("db"))
         await seat(live, "mel").post("and set a timer that cancels reminder 1")
         hold.set()
+        await live.said()
+        await clock.run_out(1)
         await eventually(lambda: len(team.requests("db")) == 5)
         assert "Only mia or an admin" in (await live.said())[-1][1]
 

@@ -217,12 +217,13 @@ async def test_a_slow_template_holds_up_nobody_and_loses_no_event(
     team, builds, monkeypatch, slow
 ):
     feed(team, template="{{ text | striptags }}" + slow, kind="event")
-    monkeypatch.setattr(jinja_process, "SECONDS", 0.5)
     threads, ask = set(), jinja_process.render
 
-    def render(*args):
+    def render(source, event):
         threads.add(threading.current_thread())
-        return ask(*args)
+        # Its process keeps the real time, so only the slow event gets a short limit.
+        monkeypatch.setattr(jinja_process, "SECONDS", 0.5 if event.payload["n"] else 60)
+        return ask(source, event)
 
     monkeypatch.setattr(jinja_process, "render", render)
     publish(builds, {"n": 10, "text": "slow"}, {"n": 0, "text": "<b>quick</b>"})

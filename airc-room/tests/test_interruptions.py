@@ -39,10 +39,13 @@ async def test_after_a_stop_in_a_tool_call_later_turns_work(hanging):
     assert_told_and_not_run_again(hanging)
 
 
-async def test_after_a_timeout_in_a_tool_call_later_turns_work(hanging):
-    hanging.configure(airc={"orchestrator": {"turn_timeout": 5}})
+async def test_after_a_timeout_in_a_tool_call_later_turns_work(hanging, clock):
+    hanging.configure(airc={"orchestrator": {"turn_timeout": 45}})
     async with hanging.open() as live:
-        [(_, text)] = await live.say("perf: go")
+        await live.type("perf: go")
+        await eventually(hanging.tool_runs)
+        await clock.run_out(45)
+        [(_, text)] = await live.said()
         assert "turn_timeout" in text
         assert await live.say("perf: and now?") == [("perf", "ok")]
     assert_told_and_not_run_again(hanging)

@@ -1,5 +1,6 @@
 """`fetch_url`, on a server of the test's own. No refusal makes a connection."""
 
+import asyncio
 import gzip
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -71,14 +72,13 @@ async def test_a_page_gives_its_text_or_the_reason(site, path, expected):
     assert expected in await fetch_tool(["site.test"]).ainvoke({"url": site + path})
 
 
-async def test_a_slow_or_unlisted_server_and_other_schemes_are_refused(
-    site, monkeypatch
-):
+async def test_a_slow_or_unlisted_server_and_other_schemes_are_refused(site, clock):
     assert "is a private" in await fetch_tool([]).ainvoke({"url": f"{site}/tea"})
     assert "http://" in await fetch_tool([]).ainvoke({"url": "ftp://site.test/"})
-    monkeypatch.setattr(fetching, "MAX_SECONDS", 0.3)
-    slow = await fetch_tool(["127.0.0.0/8"]).ainvoke({"url": f"{site}/slow"})
-    assert "took over the limit" in slow
+    fetch = fetch_tool(["127.0.0.0/8"]).ainvoke({"url": f"{site}/slow"})
+    slow = asyncio.create_task(fetch)
+    await clock.run_out(fetching.MAX_SECONDS)
+    assert "took over the limit" in await slow
 
 
 def test_only_public_addresses_pass_unless_listed():

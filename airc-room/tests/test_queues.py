@@ -38,7 +38,7 @@ async def decided(live, message_id):
     await live.room.until(lambda: live.room.store.routing.decision(message_id))
 
 
-async def test_quick_lines_get_one_reply_that_saw_all(team, hold):
+async def test_quick_lines_get_one_reply_that_saw_all(team, hold, clock):
     team.script("perf", Reply("first", hold=hold))
     async with team.open() as live:
         await live.type("perf: it is slow")

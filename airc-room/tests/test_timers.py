@@ -30,12 +30,13 @@ async def call(team, live, reply):
     return result
 
 
-async def test_a_timer_wakes_its_agent_alone_and_the_talk_can_set_no_other(team):
+async def test_a_timer_wakes_its_agent_alone_and_the_talk_can_set_no_other(team, clock):
     team.script("perf", create(seconds=1, note="db: hi"), "Set.")
     team.script("perf", create(seconds=1), "db: your go")
     team.script("db", create(seconds=1), echo)
     async with team.open() as live:
-        await live.type("perf: remind me")
+        await live.say("perf: remind me")
+        await clock.run_out(1)
         await eventually(lambda: team.requests("db"))
         said = await live.said()
         assert await live.type("/timers") == "No timer is set."

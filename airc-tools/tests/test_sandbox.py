@@ -6,11 +6,13 @@ import os
 import socket
 import subprocess
 import sys
+import time
 import tracemalloc
 from pathlib import Path
 
 import pytest
 
+from airc_core.testing import eventually
 from airc_tools.errors import RefusedError
 from airc_tools.shell.limits import LIMITERS, Limits
 from airc_tools.shell.running import Shell
@@ -35,10 +37,18 @@ def run(space, bwrap):
     return run
 
 
-async def until(probe):
-    async with asyncio.timeout(60):
-        while not probe():
-            await asyncio.sleep(0.01)
+def cancel_during_start(monkeypatch, task, sign):
+    """As on a busy machine: the command runs before asyncio has its pipes ready."""
+
+    class SlowStart(subprocess.Popen):
+        def __init__(self, words, **options):
+            super().__init__(words, **options)
+            if options.get("start_new_session"):
+                while not sign.exists():
+                    time.sleep(0.01)
+                task.cancel()
+
+    monkeypatch.setattr(subprocess, "Popen", SlowStart)
 
 
 def is_unlocked(path):
@@ -144,20 +154,25 @@ async def test_a_fork_storm_is_stopped(run, limits):
     assert await run(STORM.replace("60", "3"), limits=limits) == "all started"
 
 
-@pytest.mark.parametrize("ending", ["timeout", "cancel", "exit"])
+@pytest.mark.parametrize("ending", ["timeout", "cancel", "early cancel", "exit"])
 @pytest.mark.parametrize("is_sandboxed", [True, False])
-async def test_no_process_outlives_its_command(run, root, ending, is_sandboxed):
+async def test_no_process_outlives_its_command(
+    run, root, ending, is_sandboxed, clock, monkeypatch
+):
     # The lock is free once the last process that holds it is gone.
     command = f"exec 9> lock; flock 9; {'setsid' * is_sandboxed} sleep 100 & touch up"
     command += "" if ending == "exit" else "; sleep 100"
-    seconds = 2 if ending == "timeout" else 100
-    task = asyncio.create_task(run(command, seconds, is_sandboxed=is_sandboxed))
-    await until((root / "up").exists)
+    task = asyncio.create_task(run(command, 45, is_sandboxed=is_sandboxed))
+    if ending == "early cancel":
+        cancel_during_start(monkeypatch, task, root / "up")
+    await eventually((root / "up").exists)
     if ending == "cancel":
         task.cancel()
+    if ending == "timeout":
+        await clock.run_out(45)
     [result] = await asyncio.gather(task, return_exceptions=True)
-    assert ("Timed out after 2 s" in str(result)) == (ending == "timeout")
-    await until(lambda: is_unlocked(root / "lock"))
+    assert ("Timed out after 45 s" in str(result)) == (ending == "timeout")
+    await eventually(lambda: is_unlocked(root / "lock"))
 
 
 async def test_a_flood_of_output_costs_little_memory(run):

@@ -1,6 +1,7 @@
 """What both back ends promise."""
 
 import asyncio
+import os
 import shutil
 import signal
 from contextlib import aclosing
@@ -244,11 +245,12 @@ async def test_a_server_that_is_down_is_named_without_its_password(nats_server):
 
 
 async def test_a_frozen_server_is_named(nats_server, monkeypatch):
-    monkeypatch.setattr(connection, "_OUTAGE_SECONDS", 0.1)
     async with connect(nats_server.url) as old, connect(nats_server.url) as new:
         await old.publish(TOPIC, event())
+        monkeypatch.setattr(connection, "_OUTAGE_SECONDS", 0.1)
         monkeypatch.setattr(connection, "_REQUEST_SECONDS", 0.1)
         nats_server.process.send_signal(signal.SIGSTOP)
+        os.waitpid(nats_server.process.pid, os.WUNTRACED)  # Its threads stop in turn.
         try:
             for bus in (old, new):
                 with pytest.raises(BusError, match=r"NATS at .*127.* gave no answer"):

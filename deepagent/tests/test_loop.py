@@ -98,13 +98,18 @@ async def test_every_way_to_go_on_for_ever_ends(
     assert (outcome.status, outcome.turns) == (ending, turns)
 
 
-async def test_time_runs_out_within_a_call_and_counts_on_after_it(model, job, run):
+async def test_time_runs_out_within_a_call_and_counts_on_after_it(
+    model, job, run, clock
+):
     model.then = Reply.call("work", what="hang")
-    assert (await run(max_seconds=1)).status == "out_of_time"
+    running = asyncio.create_task(run(max_seconds=45))
+    await clock.awaited(100)
+    await clock.run_out(45)
+    assert (await running).status == "out_of_time"
     asked = len(model.requests)
     job.reopen()
     outcome = await run()
-    assert outcome.status == "out_of_time" and outcome.seconds >= 1
+    assert outcome.status == "out_of_time" and outcome.seconds >= 45
     assert len(model.requests) == asked
 
 

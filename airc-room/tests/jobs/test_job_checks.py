@@ -11,7 +11,7 @@ from airc_core.testing.needs import require_program
 from airc_room.config import load_config
 from airc_room.features.jobs import doctor, specs
 from airc_room.features.jobs.config import JOBS
-from airc_room.testing import Reply
+from airc_room.testing import Reply, eventually
 
 DONE = Reply.call("report", status="complete", summary="Done.")
 
@@ -58,13 +58,18 @@ async def test_the_check_runs_on_what_is_committed_and_its_output_is_not(
     assert "them: `web/lib/c.txt`\n" in ending and "them: `junit.xml`\n" in ending
 
 
-async def test_the_time_limit_holds_for_the_check(team, shop, shown):
-    team.configure(airc={"jobs": {"check": "sleep 500", "max_minutes": 0.1}})
+async def test_the_time_limit_holds_for_the_check(team, shop, shown, clock):
+    limits = {"max_minutes": 5, "lease": 3600}
+    team.configure(airc={"jobs": {"check": "touch begun; sleep 500", **limits}})
     team.script("other", shell("touch a"), DONE)
+    clock.let_run()
     async with team.open() as live:
-        ending = await run(live, shown)
-    assert "ran out of time" in ending and "The limit of 6 s" in ending
-    assert "Check: not run" in ending
+        await live.type("/job Do it")
+        await live.type("/approve")
+        await eventually(lambda: any(team.home.glob("jobs/*/check/**/begun")))
+        clock.advance(300)
+        ending = (await shown(live, "ran out of time.")).text
+    assert "The limit of 5 min" in ending and "Check: not run" in ending
 
 
 async def test_setup_has_the_network_once_and_no_agent_spoils_what_it_installs(

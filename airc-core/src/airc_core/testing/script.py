@@ -29,8 +29,8 @@ class Reply:
     """The model is stopped by its output limit, or by the provider's filter."""
     stop_reason: str | None = None
     """In the wire's own terms, in place of the reason that it would give."""
-    thinks_for: float = 0
-    """Seconds for which the stream is silent while the model thinks."""
+    thinks_until: threading.Event | None = None
+    """The stream is silent while the model thinks, until this is set."""
     usage: Json = field(default_factory=dict)
     """More fields for the wire's count of tokens."""
     is_overloaded: bool = False

@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -87,9 +86,9 @@ class _Handler(BaseHTTPRequestHandler):
         elif request.body.get("stream") or "streamGenerateContent" in self.path:
             self._start(reply, wire.STREAM_TYPE)
             start = wire.stream_start(request, reply)
-            if reply.thinks_for:
+            if reply.thinks_until:
                 self._write(takewhile(lambda piece: piece != THINKING, start))
-                time.sleep(reply.thinks_for)
+                reply.thinks_until.wait()
             self._write(start)
             if reply.hold:
                 reply.hold.wait()
