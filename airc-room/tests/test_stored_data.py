@@ -20,7 +20,10 @@ from airc_room.config import load_config
 from airc_room.domain.errors import NotFoundError
 from airc_room.domain.messages import Turn
 from airc_room.features.jobs.protocol import unpack
+from airc_room.features.jobs.store import JobRows
+from airc_room.testing import Clock, eventually
 from airc_room.transports.lan import Lan
+from airc_room.transports.web.sign_in import store as identities
 from airc_room.transports.web.tokens import Tokens
 from bus import BlobStore, Channel, Topic
 
@@ -137,6 +140,53 @@ async def test_changes_files_notes_members_and_jobs_are_kept(old, tmp_path):
         with pytest.raises(NotFoundError):
             await store.view(Audience.of_space("local")).message(private.id)
         assert await view.message(private.id) == private
+
+
+@pytest.mark.parametrize("old", FOLDERS[2:], ids=lambda f: f.name, indirect=True)
+async def test_waits_decisions_items_rounds_traces_and_logins_are_kept(old, tmp_path):
+    old.configure(airc={"jobs": {"repo": str(tmp_path), "workers": 0}})
+    old.script("net", then="No loss.")
+    old.script("lead", then="It is not the network.")
+    with closing(sqlite3.connect(old.home / "airc.db")) as db:
+        [[written]] = db.execute("SELECT max(ts) FROM messages")
+    with Clock(start=written + 60) as clock:  # Before its waits and logins expire.
+        clock.let_run()
+        async with old.open() as live:
+            await eventually(lambda: old.requests("lead"))
+            said, store = await live.said(), live.room.store
+            assert [text for who, text in said if who in ("lead", "net")] == [
+                "Roll it back.",
+                "net: Any packet loss?",
+                "No loss.",
+                "It is not the network.",
+            ]
+            told = old.requests("lead")[0].text
+            assert "No loss." in told and "It is staging." in told
+
+            [reply] = [m for m in await live.messages() if m.text == "Roll it back."]
+            await live.type(f"/t {reply.thread_id}")
+            for command, shown in {
+                "/decisions": "Orders live in Postgres",
+                "/todos": "Write the report",
+                "/jobs": "Job 2 is complete",
+                "/pending": "start round 2",
+            }.items():
+                assert shown in await live.type(command)
+            rows = JobRows(store.reads)
+            [first] = await rows.rounds(job := await rows.numbered(2))
+            assert (first.summary, first.commit_id) == ("Taxed.", job.branch_commit)
+
+            session = (old.home / "browser.txt").read_text()
+            assert (await Tokens(store).owner(session)).name == "cy"
+            known = await identities.of_account(store.reads, "web:cy")
+            assert (known.email, known.groups) == ("cy@example.com", {"ops"})
+
+    # The saved case runs, and so does one that is made from the stored trace now.
+    assert old.run("eval", "save", str(reply.id), "--contains", "Roll").status == 0
+    old.script("lead", then="Roll forward.")
+    assert old.run("eval", str(old.home / "agents/lead/evals")).status == 0
+    assert all("the deploy failed" in r.text for r in old.requests("lead")[1:3])
+    assert len(old.requests("lead")) == 3
 
 
 def test_the_bus_keeps_its_events_cursors_jobs_and_blobs(old):

@@ -31,7 +31,9 @@ class Clock:
     seconds, so that a test fails and does not hang.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, start: float | None = None) -> None:
+        """`start` is the time of day at which it stands, by default the present."""
+        self._start = start
         self._passed = 0.0
         self._running_since: float | None = None
         self._timers: dict[int, _Timer] = {}
@@ -40,7 +42,7 @@ class Clock:
     def __enter__(self) -> Self:
         self._loop = asyncio.get_running_loop()
         self._call_at = self._loop.call_at
-        wall, uptime = time.time(), time.monotonic()
+        wall, uptime = self._start or time.time(), time.monotonic()
         for owner, name, stand_in in (
             (self._loop, "call_at", self._set_timer),
             (time, "time", lambda: wall + self._read()),
