@@ -10,6 +10,7 @@ from airc_room.app import Setup, open_room
 from airc_room.app.upkeep import restoring
 from airc_room.app.upkeep.service import Upkeep
 from airc_room.cli import backup, restore
+from airc_room.transports.web.tokens import TokenOwner, Tokens, TokenScope
 
 DAY = 86400
 
@@ -83,6 +84,35 @@ async def test_a_restore_keeps_what_it_replaces(used, tmp_path, name):
     [kept] = used.home.glob("before-restore-*")
     assert b"perf: second" in (kept / "airc.db").read_bytes()
     assert (used.home / "env").exists()
+
+
+@pytest.mark.parametrize("later", ["sound", "damaged", "another room's"])
+async def test_a_restore_lets_nobody_back_in(used, tmp_path, capsys, later):
+    def teammate(name):
+        return TokenOwner(name, TokenScope.TEAMMATE)
+
+    async with Setup.load().open_store() as store:
+        tokens = Tokens(store)
+        logins = {n: await tokens.add(teammate(n), []) for n in ("ana", "bo", "cy")}
+        for name in ("laptop", "phone"):
+            logins[name] = await tokens.begin_session("ana", DAY, renews=True)
+        await run(backup, file := tmp_path / "room.tar.gz")
+        await tokens.revoke("bo")
+        logins["another bo"] = await tokens.add(teammate("bo"), [])
+        logins["cy's new link"] = await tokens.add(teammate("cy"), [], restore=True)
+        await tokens.end_session(logins["phone"])
+    if later != "sound":
+        (used.home / "airc.db").write_bytes(b"x" * 5000 * (later == "damaged"))
+    if later == "another room's":
+        await texts(used)
+    await run(restore, file)
+    async with Setup.load().open_store() as store:
+        live = {name for name, key in logins.items() if await Tokens(store).owner(key)}
+    is_warned = "revoke whoever has left" in capsys.readouterr().out
+    if later == "sound":
+        assert live == {"ana", "laptop", "cy's new link"} and not is_warned
+    else:
+        assert live == {"ana", "bo", "cy", "laptop", "phone"} and is_warned
 
 
 @pytest.mark.parametrize("name", ["room.db", "room.tar.gz"])

@@ -24,7 +24,12 @@ async def run(args: Namespace) -> None:
         tables = PluginHost(load_config(args.config)).tables()
     # With --db, the data folder may be another room's.
     folder = None if args.db else paths.data_dir().resolve()
-    kept = await restore(file, (args.db or default_db()).resolve(), folder, tables)
+    done = await restore(file, (args.db or default_db()).resolve(), folder, tables)
     print(f"Restored {file}. `airc token link` prints your new link to the page.")
-    if kept:
-        print(f"What it replaced is in {kept}. Remove that once all is well.")
+    if not done.knows_revocations:
+        print(
+            "Logins are as they were at the backup, since no later database of this"
+            " room could be read. See `airc token list`, and revoke whoever has left."
+        )
+    if done.kept:
+        print(f"What it replaced is in {done.kept}. Remove that once all is well.")

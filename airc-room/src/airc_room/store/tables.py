@@ -73,6 +73,9 @@ class Tables:
     none. In a namespace that is left out, all values count as words."""
     credentials: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By namespace of `Store.state`, the keys that a backup leaves out."""
+    after_restore: str = ""
+    """SQL that keeps a restore from giving back access that was taken away since. It
+    runs in the restored database, and can read the one that is replaced as `later`."""
     quotes: Callable[[Queries, int], Awaitable[Iterable[int]]] | None = None
     """The messages of its own that quote this one, and are deleted with it."""
     busy_threads: str = ""

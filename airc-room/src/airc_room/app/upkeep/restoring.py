@@ -9,6 +9,7 @@ import time
 import zlib
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
 from pathlib import Path
 
 from airc_core import AircError, SetupError
@@ -17,6 +18,19 @@ from airc_room.store import Store, Tables
 from airc_room.store.lock import room_lock
 
 _DB = "airc.db"
+_IS_SAME_ROOM = """
+SELECT 1 FROM main.messages JOIN later.messages USING (id, ts)
+UNION ALL SELECT 1 FROM main.model_calls JOIN later.model_calls USING (id, ts) LIMIT 1
+"""
+"""Messages may have been pruned since, but the ledger is kept for good."""
+
+
+@dataclass(frozen=True)
+class Restored:
+    kept: Path | None
+    """The folder that holds what was replaced, if anything was."""
+    knows_revocations: bool
+    """Whether the logins that have ended since the backup could be kept from it."""
 
 
 async def check(backup: Path, tables: Sequence[Tables]) -> None:
@@ -27,13 +41,11 @@ async def check(backup: Path, tables: Sequence[Tables]) -> None:
 
 async def restore(
     backup: Path, db: Path, folder: Path | None, tables: Sequence[Tables]
-) -> Path | None:
-    """Replace `db` and, from an archive, all of `folder`, if that is given.
-
-    Nothing is deleted: it returns the folder that holds what was replaced, if any.
-    """
+) -> Restored:
+    """Replace `db` and, from an archive, all of `folder`, if that is given."""
     with room_lock(db):
         async with _unpacked(backup, db.parent, tables) as stage:
+            knows_revocations = _keep_revoked(stage / _DB, db, tables)
             moves = {stage / _DB: db}
             old = [db, db.with_name(f"{db.name}-wal"), db.with_name(f"{db.name}-shm")]
             if folder and tarfile.is_tarfile(backup):
@@ -48,7 +60,21 @@ async def restore(
                     path.rename(kept / path.name)
             for source, target in moves.items():
                 source.rename(target)
-    return kept
+    return Restored(kept, knows_revocations)
+
+
+def _keep_revoked(restored: Path, later: Path, tables: Sequence[Tables]) -> bool:
+    """False if `later` is missing, damaged or another room's."""
+    with closing(sqlite3.connect(restored, autocommit=True, uri=True)) as db:
+        try:
+            db.execute("ATTACH ? AS later", [f"{later.as_uri()}?mode=ro"])
+            if not db.execute(_IS_SAME_ROOM).fetchall():
+                return False
+            scripts = "\n".join(each.after_restore for each in tables)
+            db.executescript(f"BEGIN; {scripts}; COMMIT")
+        except sqlite3.Error:
+            return False
+    return True
 
 
 def _data_in(folder: Path) -> list[Path]:

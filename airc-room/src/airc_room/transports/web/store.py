@@ -55,6 +55,13 @@ CREATE TABLE identities (
     UNIQUE (issuer, subject)
 );
 """
+_AFTER_RESTORE = """
+DELETE FROM tokens
+    WHERE (name, created) NOT IN (SELECT name, created FROM later.tokens);
+UPDATE tokens AS t SET (digest, may_approve, expires) =
+    (SELECT digest, may_approve, expires FROM later.tokens WHERE name = t.name);
+DELETE FROM sessions WHERE digest NOT IN (SELECT digest FROM later.sessions);
+"""
 TABLES = Tables(
     "web",
     {
@@ -72,6 +79,7 @@ TABLES = Tables(
     },
     states={"web": "", "web-agents": ""},
     credentials={"web": ["operator", "relay"]},
+    after_restore=_AFTER_RESTORE,
 )
 """They hold no text of messages. A token's row lasts until it is revoked, and a read
 mark as long as its thread. An identity outlasts its token, to keep that person out."""
