@@ -12,6 +12,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from airc_core.database import Database, Row, Transaction
+from airc_core.history.entries import (
+    Head,
+    NewEntry,
+    add_source,
+    append_entries,
+    append_entry,
+    find_head,
+)
 from airc_core.history.erasing import (
     STEPS,
     blank_argument,
@@ -44,29 +52,6 @@ type Replacements = Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class NewEntry:
-    """A message about to be stored."""
-
-    body: dict[str, Any]
-    sources: Sequence[str] = ()
-    """Names of what it quotes, by which `History.forget` finds it."""
-
-
-@dataclass
-class Head:
-    """A conversation's current turn, cursor and summary."""
-
-    id: int
-    turn: str
-    """The key of the last turn that was opened."""
-    seen: int
-    """The id of the last of the caller's messages that was added."""
-    summary: str
-    folded: int
-    """The id of the last entry that the summary covers."""
-
-
-@dataclass(frozen=True)
 class ToolRecord:
     agent: str
     turn: str
@@ -94,7 +79,7 @@ class History:
 
         # Not a read: it must come after a delete that has already raised `revision`.
         async def work(tx: Transaction) -> tuple[Head, list[Row]]:
-            head = await _head(tx, thread, agent)
+            head = await find_head(tx, thread, agent)
             return head, await tx.all(
                 "SELECT id, body FROM entries WHERE conversation = ? AND id > ?"
                 " ORDER BY id",
@@ -115,12 +100,12 @@ class History:
                 seen,
                 head.id,
             )
-            return await _append_all(tx, head, [*map(self._up_to_date, new_entries)])
+            return await append_entries(tx, head, [*map(self._up_to_date, new_entries)])
 
         return await self._db.write(work)
 
     async def append(self, head: Head, new: NewEntry) -> int:
-        return await self._db.write(lambda tx: _append(tx, head, new))
+        return await self._db.write(lambda tx: append_entry(tx, head, new))
 
     def _up_to_date(self, new: NewEntry) -> NewEntry:
         for source in self._outdated.keys() & new.sources:
@@ -168,9 +153,8 @@ class History:
         )
 
     async def finish_call(self, head: Head, request: int, result: NewEntry) -> int:
-
         async def work(tx: Transaction) -> int:
-            entry = await _append(tx, head, self._up_to_date(result))
+            entry = await append_entry(tx, head, self._up_to_date(result))
             await tx.all(
                 "UPDATE tool_calls SET finished = ?, result = ?"
                 " WHERE request = ? AND call_id = ?",
@@ -238,14 +222,14 @@ class History:
         """Empty a conversation's window. The audit trail stays."""
 
         async def work(tx: Transaction) -> None:
-            head = await _head(tx, thread, agent)
+            head = await find_head(tx, thread, agent)
             last = await tx.value("SELECT coalesce(max(id), 0) FROM entries")
             sql = (
                 "UPDATE conversations SET summary = '', seen = ?, folded = ?"
                 " WHERE id = ?"
             )
             await tx.all(sql, seen, last, head.id)
-            await _add_source(tx, reset_of(head.id), last)
+            await add_source(tx, reset_of(head.id), last)
             self.revision += 1
 
         await self._db.write(work)
@@ -370,58 +354,3 @@ def _replaced(text: str, replacements: Replacements) -> str:
 def _record(row: dict[str, Any]) -> ToolRecord:
     row.update(args=json.loads(row["args"]), said=stored_text(row["said"]))
     return ToolRecord(**row)
-
-
-async def _head(tx: Transaction, thread: str, agent: str) -> Head:
-    columns = "id, turn, seen, summary, folded"
-    rows = await tx.all(
-        f"SELECT {columns} FROM conversations WHERE thread = ? AND agent = ?",
-        thread,
-        agent,
-    ) or await tx.all(
-        f"INSERT INTO conversations (thread, agent) VALUES (?, ?) RETURNING {columns}",
-        thread,
-        agent,
-    )
-    return Head(*rows[0])
-
-
-async def _append(tx: Transaction, head: Head, new: NewEntry) -> int:
-    body = json.dumps(new.body, ensure_ascii=False, separators=(",", ":"))
-    entry: int = await tx.value(
-        "INSERT INTO entries (conversation, body) VALUES (?, ?) RETURNING id",
-        # A model's or tool's JSON can hold lone surrogates, which SQLite refuses.
-        head.id,
-        body.encode(errors="replace").decode(),
-    )
-    for source in new.sources:
-        await _add_source(tx, source, entry)
-    return entry
-
-
-async def _append_all(
-    tx: Transaction, head: Head, new_entries: Sequence[NewEntry]
-) -> list[int]:
-    """In two statements, since catching up on a long thread brings thousands."""
-    bodies = json.dumps([new.body for new in new_entries], ensure_ascii=False)
-    rows = await tx.all(
-        "INSERT INTO entries (conversation, body)"
-        " SELECT ?, value FROM json_each(?) ORDER BY key RETURNING id",
-        head.id,
-        bodies.encode(errors="replace").decode(),
-    )
-    ids = sorted(row[0] for row in rows)
-    pairs = [
-        (s, id) for id, new in zip(ids, new_entries, strict=True) for s in new.sources
-    ]
-    await tx.all(
-        "INSERT OR IGNORE INTO entry_sources (source, entry) SELECT"
-        " json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)",
-        json.dumps(pairs),
-    )
-    return ids
-
-
-async def _add_source(tx: Transaction, source: str, entry: int) -> None:
-    sql = "INSERT OR IGNORE INTO entry_sources (source, entry) VALUES (?, ?)"
-    await tx.all(sql, source, entry)
