@@ -1,8 +1,13 @@
 """What the tests of every member need."""
 
+import asyncio
 import signal
+import subprocess
 import threading
-from collections.abc import AsyncIterator, Iterator
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -30,3 +35,23 @@ def hold() -> Iterator[threading.Event]:
     event = threading.Event()
     yield event
     event.set()
+
+
+@pytest.fixture
+def cancel_during_start(
+    monkeypatch: pytest.MonkeyPatch,
+) -> Callable[[asyncio.Task[Any], Path], None]:
+    """As on a busy machine: a command makes its file before asyncio has it ready."""
+
+    def arrange(task: asyncio.Task[Any], sign: Path) -> None:
+        class SlowStart(subprocess.Popen[bytes]):
+            def __init__(self, *args: Any, **options: Any) -> None:
+                super().__init__(*args, **options)
+                if options.get("start_new_session"):
+                    while not sign.exists():
+                        time.sleep(0.01)
+                    task.cancel()
+
+        monkeypatch.setattr(subprocess, "Popen", SlowStart)
+
+    return arrange

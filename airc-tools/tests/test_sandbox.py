@@ -6,7 +6,6 @@ import os
 import socket
 import subprocess
 import sys
-import time
 import tracemalloc
 from pathlib import Path
 
@@ -35,20 +34,6 @@ def run(space, bwrap):
         return await Shell(sandbox, limiter, 600).run(command, seconds)
 
     return run
-
-
-def cancel_during_start(monkeypatch, task, sign):
-    """As on a busy machine: the command runs before asyncio has its pipes ready."""
-
-    class SlowStart(subprocess.Popen):
-        def __init__(self, words, **options):
-            super().__init__(words, **options)
-            if options.get("start_new_session"):
-                while not sign.exists():
-                    time.sleep(0.01)
-                task.cancel()
-
-    monkeypatch.setattr(subprocess, "Popen", SlowStart)
 
 
 def is_unlocked(path):
@@ -157,14 +142,14 @@ async def test_a_fork_storm_is_stopped(run, limits):
 @pytest.mark.parametrize("ending", ["timeout", "cancel", "early cancel", "exit"])
 @pytest.mark.parametrize("is_sandboxed", [True, False])
 async def test_no_process_outlives_its_command(
-    run, root, ending, is_sandboxed, clock, monkeypatch
+    run, root, ending, is_sandboxed, clock, cancel_during_start
 ):
     # The lock is free once the last process that holds it is gone.
     command = f"exec 9> lock; flock 9; {'setsid' * is_sandboxed} sleep 100 & touch up"
     command += "" if ending == "exit" else "; sleep 100"
     task = asyncio.create_task(run(command, 45, is_sandboxed=is_sandboxed))
     if ending == "early cancel":
-        cancel_during_start(monkeypatch, task, root / "up")
+        cancel_during_start(task, root / "up")
     await eventually((root / "up").exists)
     if ending == "cancel":
         task.cancel()
