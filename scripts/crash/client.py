@@ -16,7 +16,7 @@ class Client:
         self._port = port
 
     def call(self, method: str, path: str, body: object = None, key: str = "") -> Any:
-        """What is gone already may be edited or deleted again."""
+        """What is gone already may be edited, deleted or approved again."""
         connection = HTTPConnection("127.0.0.1", self._port, timeout=120)
         headers = {
             "Authorization": f"Bearer {os.environ['AIRC_TOKEN']}",
@@ -31,7 +31,8 @@ class Client:
         finally:
             connection.close()
         is_gone = response.status == 404 and method in ("PATCH", "DELETE")
-        if response.status >= 300 and not is_gone:
+        is_withdrawn = path.endswith("/approve") and b"No request" in answer
+        if response.status >= 300 and not (is_gone or is_withdrawn):
             raise RuntimeError(f"{path} answered {response.status}: {answer!r}")
         return json.loads(answer or "null")
 
