@@ -20,6 +20,7 @@ async def test_a_correction_reaches_the_next_call(team, hold):
         await live.type("db: it is staging, not prod!")
         hold.set()
         assert await live.said() == [("db", "Staging is fine.")]
+        assert "db answers it with #1" in await live.type("/why")
         await live.say("db: thanks")
     _, second, third = team.requests("db")
     assert "it is staging, not prod!" in second.last

@@ -12,7 +12,8 @@ async def why(caller: Caller, argument: str) -> str:
     if argument:
         return await _explain(caller, await caller.find_message(argument))
     recent = await caller.view.recent(caller.thread.id, 4, notices=False)
-    latest = [m for m in recent if m.exchange == recent[-1].exchange]
+    # By id, since a line that steered the last turn is an exchange of its own.
+    latest = [m for m in recent if m.id >= recent[-1].exchange]
     lines = [await _explain(caller, message) for message in latest]
     return "\n".join(lines) or "Nothing has been said in this thread."
 

@@ -49,9 +49,14 @@ class Spaces:
         privacy_of = self.rules_of(space).privacy_of
         return await privacy_of(space) if privacy_of else "open"
 
+    async def name_of(self, space: str) -> str:
+        """Empty if its transport has no names for its spaces."""
+        name_of = self.rules_of(space).name_of
+        return await name_of(space) if name_of else ""
+
     async def origin(self, space: str, message: Message | None) -> dict[str, str]:
         """For readers elsewhere: its `channel` and, where there is one, its `link`."""
         rules = self.rules_of(space)
-        found = {"channel": await rules.name_of(space) if rules.name_of else space}
+        found = {"channel": await self.name_of(space) or space}
         link = await rules.link_to(message) if rules.link_to and message else None
         return found | ({"link": link} if link else {})

@@ -3,6 +3,8 @@
 import pytest
 from playwright.async_api import expect
 
+from airc_room.room.spaces import SpaceRules
+
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 
@@ -90,3 +92,16 @@ async def test_a_thread_opens_at_its_first_unread_message(web, visit):
     await tab.page.get_by_role("searchbox").fill("oldest")
     await tab.keys.press("Enter")
     await expect(tab.find(".found .prose")).to_have_text("my oldest")
+
+
+async def test_a_channel_goes_by_its_own_name(web, visit):
+    async def name_of(space):
+        return "#ops"
+
+    web.room.spaces.register("chat", SpaceRules(name_of=name_of))
+    await web.room.main_thread("chat:C01")
+    tab = await visit(web)
+    await expect(tab.row("main")).to_have_count(1)
+    await tab.row("#ops").click()
+    await expect(tab.find("#title")).to_have_text("#ops")
+    await expect(tab.find("#subtitle")).to_have_text("What you write here goes to #ops")

@@ -70,12 +70,11 @@ class Connection:
             finally:
                 connection.send_now("QUIT")
 
-    def summary(self) -> str:
-        state = self.state
-        line = f"{state.nickname} on {self._config.host}"
-        if "account-tag" in state.agreed_caps:
+    def summary(self, doing: str = "") -> str:
+        line = f"{self.state.nickname} on {self._config.host} {doing}".rstrip()
+        if "account-tag" in self.state.agreed_caps:
             return line
-        return f"{line} (it has no account tags, so nobody can approve there)"
+        return f"{line}. The server has no account tags, so nobody can approve there"
 
     async def read(self) -> Line:
         """The next line, which `state` has taken in. PINGs are answered here."""

@@ -161,7 +161,8 @@ class Irc(ChatService):
                 pong.set_result(None)
         elif command == "JOIN" and state.is_me(line.hostmask.nickname):
             connection.send_now("MODE", params[0])
-            self._say(params[0], f"IRC: {connection.summary()} is in {params[0]}.")
+            summary = connection.summary(f"is in {params[0]}")
+            self._say(params[0], f"IRC: {summary}.")
         elif command == "KICK" and state.is_me(params[1]):
             self._say(params[0], f"IRC: the bot was kicked from {params[0]}.")
         elif command == "INVITE" and self._configured(state, params[1]):

@@ -175,8 +175,9 @@ class Tokens:
         async def work(tx: Transaction) -> None:
             if not await add_token(tx, row, _digest(token), replaces=restore):
                 raise AircError(
-                    f"'{owner.name}' has a token. To replace it, add it with --restore."
-                    f" If it was lost, first run: airc token revoke {owner.name}"
+                    f"'{owner.name}' has a token. For a new one in its place, add"
+                    " --restore. If somebody else may have the old one, first run:"
+                    f" airc token revoke {owner.name}"
                 )
             if restore:
                 await former.restore(self._store, tx, owner.account)

@@ -24,6 +24,8 @@ class ThreadView(TypedDict):
     id: int
     title: str
     space: str
+    channel: str
+    """What people call its space, if that is a chat service's."""
     unread: int
     mentions: int
     """How many of the unread messages mention you."""
@@ -106,6 +108,7 @@ async def threads(
             id=record.id,
             title=record.title,
             space=record.space,
+            channel=await room.spaces.name_of(record.space),
             unread=unread.get(record.id, 0),
             mentions=len(mentioned[record.id]),
             last_id=record.last_id,

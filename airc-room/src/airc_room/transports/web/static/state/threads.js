@@ -128,9 +128,9 @@ export async function navigate() {
   else timeline.openAtUnread();
 }
 
-// A DM is called by the other side's name.
-export function titleOf({ title, is_dm, persona, members }) {
-  if (!is_dm) return title;
+// A DM is called by the other side's name, and a channel's main thread by the channel's.
+export function titleOf({ title, is_dm, persona, members, channel }) {
+  if (!is_dm) return (title === "main" && channel) || title;
   return persona ?? members.find((name) => name !== state.room.name) ?? title;
 }
 

@@ -6,10 +6,11 @@ import { button, el, iconButton } from "./parts.js";
 import { unreadTotal } from "./sidebar.js";
 import { openThreadMenu } from "./thread_dialogs.js";
 
-function readers({ is_private, is_dm, members, space }) {
+function readers({ is_private, is_dm, members, space, channel }) {
   const gone = withoutLogin({ members });
   if (is_dm) return gone.length ? "Direct message, with somebody who has no login" : "Direct message";
   if (is_private) return `Private: ${members.map((name) => (gone.includes(name) ? `${name} (no login)` : name)).join(", ")}`;
+  if (channel) return `What you write here goes to ${channel}`;
   return space === "local" ? state.room.topic : "What you write here leaves this machine";
 }
 
