@@ -87,3 +87,22 @@ async def test_a_line_written_while_it_waits_for_a_colleague_is_taken_in(team, h
             ("db", "Summary."),
         ]
     assert "it is staging" in team.requests("db")[1].last
+
+
+async def test_a_line_that_overtook_an_event_is_no_news_to_the_events_turn(team, hold):
+    team.configure(airc={"orchestrator": {"max_concurrent_turns": 1}})
+    team.script("perf", Reply("ok", hold=hold))
+    async with team.open() as live:
+        await live.type("perf: take the only slot")
+        await eventually(lambda: team.requests("perf"))
+        room, thread = live.room, (await live.room.open_thread("alerts")).id
+        for n in (1, 2):
+            await room.post(thread, "ci", Kind.SYSTEM, f"alert {n}", to="db")
+        asked = await room.post(thread, "ana", Kind.HUMAN, "db: my question")
+        await room.until(lambda: room.store.routing.decision(asked.id))
+        hold.set()
+        await live.said()
+        replies = [m.reply_to for m in await live.messages() if m.sender == "db"]
+    assert replies[-1] == asked.id - 1 and asked.id in replies
+    before, last = team.requests("db")[-2:]
+    assert last.text.count("my question") == before.text.count("my question")

@@ -84,13 +84,15 @@ class Work:
             )
         )
 
-    async def news_for(self, turn: Turn, limit: int) -> list[tuple[int, Message]]:
-        """People's newest posts and edits after a turn's trigger, each with its place.
+    async def news_for(
+        self, turn: Turn, after: int, limit: int
+    ) -> list[tuple[int, Message]]:
+        """People's newest posts and edits after a place in the log, each with its own.
 
         Its persona's asides are among them. A line is not, if it was written before the
         turn began and has a turn of its own.
         """
-        where = (turn.thread_id, turn.trigger)
+        where = (turn.thread_id, after)
         rows = await self._db.all(
             f"SELECT seq, {COLUMNS} FROM (SELECT id AS seq, id FROM messages"
             " WHERE thread_id = ? AND id > ? AND id NOT IN (SELECT trigger"

@@ -22,7 +22,9 @@ class Steering:
     async def news(self) -> list[Input]:
         """The posts and edits since the turn's trigger that it has not yet read."""
         turn = self._setting.context.turn
-        changes = await self._room.store.work.news_for(turn, _MOST_AT_ONCE)
+        # A person's line can overtake an event, and is answered before the event is.
+        read = max(turn.trigger, self._memory.head.seen)
+        changes = await self._room.store.work.news_for(turn, read, _MOST_AT_ONCE)
         heard = await self._memory.has_sources(
             [heard_source(seq) for seq, _ in changes]
         )
