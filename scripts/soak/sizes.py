@@ -12,6 +12,7 @@ type Sizes = dict[str, float]
 
 KEPT = {
     "table model_calls": "a row a model call: the ledger is never pruned",
+    "table notes": "a note stays until it is forgotten",
     "table threads": "a row a thread",
     "table conversations": "a row for each persona that spoke in a thread",
 }
