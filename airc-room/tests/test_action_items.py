@@ -124,4 +124,6 @@ async def test_an_item_goes_with_its_notice(team):
         await live.type("/todo change the password hunter2")
         await live.type("/delete 1")
         assert await after(live, 30) == []
-    assert not any(b"hunter2" in f.read_bytes() for f in team.home.glob("airc.db*"))
+        await live.room.settled()
+        stored = b"".join(file.read_bytes() for file in team.home.glob("airc.db*"))
+    assert b"hunter2" not in stored

@@ -12,6 +12,7 @@ from airc_core.database import Database
 from airc_room import Kind, Store
 from airc_room.store import Tables
 from airc_room.store.lock import room_lock
+from airc_room.testing import eventually
 
 ONE = {"one": "CREATE TABLE mine (a)"}
 TWO = ONE | {"two": "ALTER TABLE mine ADD COLUMN b"}
@@ -132,3 +133,24 @@ async def test_a_first_open_waits_for_another_process_that_writes(tmp_path):
         asyncio.get_running_loop().call_later(0.2, other.execute, "COMMIT")
         async with Database.open(path, ["CREATE TABLE t (n)"]) as db:
             assert await db.value("PRAGMA journal_mode") == "wal"
+
+
+async def test_closing_waits_for_the_scrubbers_own_connection(team, hold, monkeypatch):
+    begun = threading.Event()
+
+    def truncate(_):
+        begun.set()
+        return hold.wait()
+
+    async with team.open() as live:
+        await live.room.settled()
+        scrubber = live.room.store.scrubber
+        monkeypatch.setattr(type(scrubber), "_truncate", truncate)
+        await live.room.delete(await live.room.notice(1, "x"), patience=0)
+        await eventually(begun.is_set)
+        closing_it = asyncio.create_task(scrubber.aclose())
+        await scrubber.wait()
+        await asyncio.sleep(0.05)
+        assert not closing_it.done()
+        hold.set()
+        await closing_it

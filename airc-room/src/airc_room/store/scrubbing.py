@@ -30,6 +30,7 @@ class Scrubber:
         self._db = db
         self._task: asyncio.Task[None] | None = None
         self._is_asked = False
+        self._truncating: asyncio.Task[bool] | None = None
 
     async def mark(self, tx: Transaction) -> None:
         """Note in the deleting transaction that a scrub is due, in case of a crash."""
@@ -58,6 +59,8 @@ class Scrubber:
 
     async def aclose(self) -> None:
         await cancel_all(*filter(None, [self._task]))
+        # A thread can't be cancelled, and its connection must not outlive the store.
+        await asyncio.gather(*filter(None, [self._truncating]), return_exceptions=True)
 
     async def _run(self) -> None:
         try:
@@ -78,7 +81,8 @@ class Scrubber:
             pages = _PAGES_A_STEP
             await asyncio.sleep(_PAUSE_SECONDS)
         for _ in range(_TRUNCATE_TRIES):
-            if await asyncio.to_thread(self._truncate):
+            self._truncating = asyncio.create_task(asyncio.to_thread(self._truncate))
+            if await asyncio.shield(self._truncating):
                 return True
             await asyncio.sleep(0.1)
         log.warning("Deleted text stays in the write-ahead log for now: it is in use.")
