@@ -1,6 +1,7 @@
 """The people who drive an exchange. Its turns may do only what all of them may."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from airc_room.domain.messages import OPERATOR, Kind, Message
@@ -19,12 +20,8 @@ class Askers:
     schedule is none of them, since the operator has set it up."""
     payer: str
     """The id of whoever began the exchange, or took it up again."""
-    owner: Person
-    """On whose behalf its turns make what lasts, such as a timer.
-
-    That is the payer, unless another asker has fewer rights. A feed or a schedule comes
-    as a person with no name.
-    """
+    _first_account: str
+    _roster: Roster
 
     @classmethod
     async def read(
@@ -40,13 +37,22 @@ class Askers:
         everybody = [*_began(start, people), *(person for person, _ in helpers)]
         payers = (person for person, pays in helpers if pays)
         payer = next(payers, people.author(start or message)).id
+        return cls(everybody, payer, start.account if start else "", roster)
+
+    @cached_property
+    def owner(self) -> Person:
+        """On whose behalf its turns make what lasts, such as a timer.
+
+        That is the payer, unless another asker has fewer rights. A feed or a schedule
+        comes as a person with no name.
+        """
 
         def rights(person: Person) -> tuple[bool, int, bool]:
-            personas = sum(may_ask(person, each) for each in roster.values())
-            return person.role is not Role.GUEST, personas, person.id != payer
+            personas = sum(may_ask(person, each) for each in self._roster.values())
+            return person.role is not Role.GUEST, personas, person.id != self.payer
 
-        source = Person("", frozenset(), account=start.account if start else "")
-        return cls(everybody, payer, min(everybody, key=rights, default=source))
+        source = Person("", frozenset(), account=self._first_account)
+        return min(self.people, key=rights, default=source)
 
     @property
     def others(self) -> str:

@@ -293,8 +293,8 @@ class Room:
         self, message: Message, person: Person, *, pays: bool = False
     ) -> None:
         """From now on, the turns of its exchange have no more rights than they do."""
-        askers = await self.askers_of(message)
-        if pays or all(each.id != person.id for each in askers.people):
+        askers = [] if pays else (await self.askers_of(message)).people
+        if all(each.id != person.id for each in askers):
             await hands.add(self.store.db, message.exchange, person, pays=pays)
 
     # Live events.

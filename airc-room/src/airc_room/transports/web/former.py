@@ -3,7 +3,7 @@
 from itertools import count
 
 from airc_core.database import Transaction
-from airc_room.domain.messages import ROOM_SENDER, Kind, Message
+from airc_room.domain.messages import notice
 from airc_room.room.people import People
 from airc_room.room.writer import Writer
 from airc_room.store import Store, declared, routing, threads
@@ -27,5 +27,5 @@ async def restore(store: Store, tx: Transaction, account: str) -> None:
     name, writer = account.partition(":")[2], Writer(store, People(), tx)
     text = f"The operator gave {name} a new login, which can read this thread."
     for thread_id in await threads.of_member(tx, account):
-        await writer.post(Message(0, thread_id, ROOM_SENDER, Kind.NOTICE, text))
+        await writer.post(notice(thread_id, text))
         await routing.advance(tx, thread_id)  # A room in another process is not woken.
