@@ -107,6 +107,15 @@ async def test_only_whoever_forgot_a_note_undoes_that_and_not_past_a_redaction(w
     assert (await bo.post("/api/notes/1/restore")).status_code == 404
 
 
+async def test_a_new_person_of_the_same_name_undoes_no_forgetting(web):
+    await web.say("/remember The door code is 4711")
+    await (await web.member("bo")).delete("/api/notes/1")
+    await web.http.delete("/api/people/bo")
+    newcomer = await web.member("bo")
+    assert (await newcomer.post("/api/notes/1/restore")).status_code == 404
+    assert await web.get("/api/notes") == []
+
+
 async def test_a_persona_that_the_room_needs_to_start_is_not_deleted(team, serve):
     schedule = {"cron": "0 9 * * 1", "text": "Report.", "persona": "db"}
     team.configure(airc={"schedules": [schedule]})

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
 from airc_room.features.notes.quoting import origin
@@ -83,16 +83,18 @@ def note_routes(notes: Notes) -> APIRouter:
         await notes.confirm(caller, note_id)
 
     @router.delete("/{note_id}", status_code=204)
-    async def forget_note(caller: RequestCaller, note_id: Id) -> None:
+    async def forget_note(caller: RequestCaller, note_id: Id, request: Request) -> None:
         note = await notes.removable(caller, note_id)
         thread = await caller.view.thread(note.thread_id)
         await notes.remove(note, caller.person.name, thread)
-        forgotten.keep(caller.room, caller.account, note)
+        forgotten.keep(caller.room, request.state.token, note)
 
     @router.post("/{note_id}/restore", status_code=204)
-    async def restore_note(caller: RequestCaller, note_id: Id) -> None:
+    async def restore_note(
+        caller: RequestCaller, note_id: Id, request: Request
+    ) -> None:
         """Undoes your own forgetting of it, within a minute."""
-        note = forgotten.take(caller.account, note_id)
+        note = forgotten.take(request.state.token, note_id)
         await caller.view.thread(note.thread_id)
         await notes.restore(note, caller.person.name)
 

@@ -15,9 +15,12 @@ class Forgotten:
     def __init__(self) -> None:
         self._notes: dict[tuple[str, int], tuple[Note, ExitStack]] = {}
 
-    def keep(self, room: Room, account: str, note: Note) -> None:
-        """For that account alone. A redaction can't reach it here, and so ends it."""
-        key, held = (account, note.id), ExitStack()
+    def keep(self, room: Room, login: str, note: Note) -> None:
+        """Only that login can undo it, since a name may pass to a new person.
+
+        A redaction can't reach the note here, so any redaction drops it.
+        """
+        key, held = (login, note.id), ExitStack()
         loop = asyncio.get_running_loop()
 
         def hear(event: Event) -> None:
@@ -29,9 +32,9 @@ class Forgotten:
         held.callback(loop.call_later(_SECONDS, held.close).cancel)
         held.enter_context(room.listen(hear))
 
-    def take(self, account: str, note_id: int) -> Note:
-        if (account, note_id) not in self._notes:
+    def take(self, login: str, note_id: int) -> Note:
+        if (login, note_id) not in self._notes:
             raise NotFoundError("It is too late to undo that.")
-        note, held = self._notes[account, note_id]
+        note, held = self._notes[login, note_id]
         held.close()
         return note
