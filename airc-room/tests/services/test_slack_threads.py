@@ -93,6 +93,7 @@ async def test_a_follow_up_under_a_question_knows_the_whole_exchange(
         asked = await peer.say("perf: why is it slow, secret1234?")
         answer = await peer.hears("the cache")
         assert answer.get("thread_ts") == (asked if reply_in == "thread" else None)
+        assert ('titled "#ops"' in read_by(team, "perf")) == (reply_in == "channel")
         await peer.edit(asked, "perf: why is it slow?")
         await peer.say("db: do you agree?", thread_ts=asked)
         other = await peer.hears("ok")

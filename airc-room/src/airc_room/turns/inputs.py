@@ -9,7 +9,14 @@ from datetime import tzinfo
 
 from airc_core.agent import Conversation
 from airc_core.sizes import tokens
-from airc_room.domain.messages import MAX_FILES, OPERATOR, Kind, Message, heard_source
+from airc_room.domain.messages import (
+    MAIN,
+    MAX_FILES,
+    OPERATOR,
+    Kind,
+    Message,
+    heard_source,
+)
 from airc_room.domain.people import Person
 from airc_room.personas import Persona
 from airc_room.room import Room
@@ -59,6 +66,8 @@ class Inputs:
     asker: Person
     now: float
     zone: tzinfo
+    title: str
+    """The thread's title or, for a channel's top level, the channel's name."""
     said: Sequence[Said]
     """What is new to the persona, oldest first. The trigger is the last."""
     is_whole: bool
@@ -106,11 +115,14 @@ class Gatherer:
         for quote in {quote for each in contexts for quote in each.quotes}:
             if quoted := await room.store.log.get(quote):
                 context.view.visited.add(quoted.thread_id)
+        is_top_level = thread.title == MAIN
+        channel = await room.spaces.name_of(thread.space) if is_top_level else ""
         return Inputs(
             setting=setting,
             asker=room.people.author(trigger),
             now=time.time(),
             zone=room.zone,
+            title=channel or thread.title,
             said=said,
             is_whole=is_whole,
             people=[room.people.find(*speaker).name for speaker in speakers],

@@ -141,7 +141,7 @@ def _thread_note(inputs: Inputs, prompts: Prompts) -> str:
     return prompts.render(
         "thread",
         id=inputs.setting.context.thread.id,
-        title=_quoted(inputs.setting.context.thread.title),
+        title=_quoted(inputs.title),
         people=", ".join(map(_quoted, people)),
         outside=", ".join(inputs.outside_agents[:_MOST_NAMES]),
     )
