@@ -30,7 +30,9 @@ async def call(team, live, reply):
     return result
 
 
-async def test_a_timer_wakes_its_agent_alone_and_the_talk_can_set_no_other(team, clock):
+async def test_a_timer_wakes_its_agent_alone_and_the_talk_can_set_no_other(
+    team, clock, caplog
+):
     team.script("perf", create(seconds=1, note="db: hi"), "Set.")
     team.script("perf", create(seconds=1), "db: your go")
     team.script("db", create(seconds=1), echo)
@@ -45,6 +47,7 @@ async def test_a_timer_wakes_its_agent_alone_and_the_talk_can_set_no_other(team,
         ("perf", "db: your go"),
         ("db", "Error: A turn that a timer started can't set a timer."),
     ]
+    assert "timer_create failed" in caplog.text and "Traceback" not in caplog.text
 
 
 @pytest.mark.parametrize("repeat", [False, True])

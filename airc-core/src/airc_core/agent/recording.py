@@ -20,7 +20,7 @@ from airc_core.agent.run import (
     run_of,
 )
 from airc_core.asker import ASKER
-from airc_core.errors import describe
+from airc_core.errors import AircError, describe
 from airc_core.model_text import well_formed
 from airc_core.models.pool import Model
 from airc_core.pictures import is_picture
@@ -113,7 +113,8 @@ class RunTool(Layer):
                     found["error.type"] = "tool_error"
                 return result
         except Exception as error:
-            log.warning("The tool %s failed", call["name"], exc_info=True)
+            is_bug = not isinstance(error, AircError)
+            log.warning("%s failed: %s", call["name"], describe(error), exc_info=is_bug)
             return ToolMessage(
                 f"Error: {describe(error)}",
                 tool_call_id=call["id"],
