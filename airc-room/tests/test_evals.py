@@ -178,9 +178,17 @@ async def test_it_compares_with_an_old_version_or_another_model(team, write, air
 
     status, out = await airc("eval", "--vs-version", 1, "--repeat", 2)
 
-    assert status == 0 and re.search(r"db/one +2/2 \(100%\) +0/2 \(0%\)", out)
+    assert status == 0 and re.search(r"case db/one +2/2 \(100%\) +0/2 \(0%\)", out)
     await airc("eval", "--model", "test:a", "--vs-model", "test:b")
     assert [r.body["model"] for r in team.requests("db")[-2:]] == ["a", "b"]
+
+
+async def test_the_summary_tells_a_group_from_a_persona_of_its_name(write, airc):
+    write("one", f'group = "db"\n{ASKED}')
+    write("two", ASKED, "perf")
+    _, out = await airc("eval")
+    rows = re.findall(r"(?m)^(\w+ \w+) +1/1", out)
+    assert rows == ["group db", "persona db", "persona perf"] and "current" not in out
 
 
 async def test_a_spent_budget_ends_the_run(team, write, airc):

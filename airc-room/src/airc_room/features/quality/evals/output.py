@@ -30,21 +30,21 @@ def summary(results: Sequence[Result], variants: Sequence[str]) -> list[str]:
         return [score([r for r in chosen if r.variant == name]) for name in variants]
 
     def rates(
-        chosen: Sequence[Result], key: Callable[[Result], str]
+        kind: str, chosen: Sequence[Result], key: Callable[[Result], str]
     ) -> list[list[str]]:
         return [
-            [name, *(each.rate for each in scores([*group]))]
+            [f"{kind} {name}", *(each.rate for each in scores([*group]))]
             for name, group in groupby(sorted(chosen, key=key), key)
         ]
 
     passing = {result.case for result in results if result.status == "passed"}
     uneven = {result.case for result in results if result.status != "passed"} & passing
-    personas = rates(results, lambda result: result.case.partition("/")[0])
+    personas = rates("persona", results, lambda result: result.case.partition("/")[0])
     totals = scores(results)
     rows = [
-        ["", *variants],
-        *rates([r for r in results if r.case in uneven], lambda result: result.case),
-        *rates([r for r in results if r.group], lambda result: result.group),
+        *([["", *variants]] if len(variants) > 1 else []),
+        *rates("case", [r for r in results if r.case in uneven], lambda r: r.case),
+        *rates("group", [r for r in results if r.group], lambda r: r.group),
         *(personas if len(personas) > 1 else []),
         ["passed", *(total.rate for total in totals)],
         ["tokens in", *(f"{total.input_tokens:,}" for total in totals)],
