@@ -78,8 +78,9 @@ DAMAGES = [
     (sql("UPDATE attachments SET data = substr(data, 2)"), "not as they were sent"),
     (sql("DELETE FROM notes"), "is kept 0 times"),
     (sql("UPDATE jobs SET outcome = 'failed'"), "ended as ['failed']"),
-    (repeat("kind = 'event' AND sender = 'job 1'"), "and posted 4 results"),
-    (sql("DELETE FROM job_rounds WHERE number = 2"), "2 rounds, and made 3 commits"),
+    # A job has two rounds or three, since changes that wait together share one.
+    (repeat("kind = 'event' AND sender = 'job 1'"), "rounds, and posted"),
+    (sql("DELETE FROM job_rounds WHERE number = 2"), "rounds, and made"),
     (sql(f"UPDATE jobs SET branch_commit = ({FIRST_COMMIT})"), "holds ['job-1'], not"),
     (sql("DELETE FROM posts", "chat.db"), "the chat service lacks"),
     (sql("INSERT INTO posts (id, text) VALUES (999, 'x')", "chat.db"), "one too many"),

@@ -8,7 +8,6 @@ import json
 import random
 import shutil
 import sys
-import tarfile
 import tempfile
 import time
 from collections import Counter
@@ -31,6 +30,7 @@ from traffic import Traffic
 from unfinished import FIRING, JOB, cut_off, unfinished
 
 from airc_core.testing.needs import free_port
+from airc_room.app.upkeep.backups import REPLACED
 from airc_room.testing import ScriptedRoom
 
 _EARLY_SHARE = 0.1
@@ -130,24 +130,26 @@ class Run:
             self._let_work()
             steps, posts = len(self._traffic.done), chat_service.last_post()
             known, made = {*seen.told, *tool_runs(self._folder)}, set(actor.made)
-            backup = processes.start(self._log, "backup", str(archive), "--force")
-            backup.join()
-            if backup.exitcode:
-                sys.exit(f"The backup failed:\n{self._log.read_text()[-5000:]}")
+            self._command("backup", str(archive), "--force")
             self._let_work()
         self._kill_worker()
         with self._traffic.pause:
-            # Renamed first, since the worker's sandbox may take a moment to end.
+            self._command("restore", str(archive))
+            # Moved, not removed, since the worker's sandbox may take a moment to end.
             shutil.rmtree(old := self._folder / "replaced", ignore_errors=True)
-            self._home.rename(old)
-            with tarfile.open(archive) as packed:
-                packed.extractall(self._home, filter="tar")
+            next(self._home.glob(f"{REPLACED}*")).rename(old)
             self._traffic.rewind(steps)
         seen.undone_calls = list({*seen.undone_calls, *set(actor.calls) - known})
         seen.undone_posts += range(posts + 1, chat_service.last_post() + 1)
         seen.doubtful += actor.made - made
         self._counts["restores"] += 1
         return "a restore"
+
+    def _command(self, *args: str) -> None:
+        process = processes.start(self._log, *args)
+        process.join()
+        if process.exitcode:
+            sys.exit(f"airc {args[0]} failed:\n{self._log.read_text()[-5000:]}")
 
     def _finish(self) -> None:
         """A last room does all that is left."""
