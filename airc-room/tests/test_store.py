@@ -135,22 +135,23 @@ async def test_a_first_open_waits_for_another_process_that_writes(tmp_path):
             assert await db.value("PRAGMA journal_mode") == "wal"
 
 
-async def test_closing_waits_for_the_scrubbers_own_connection(team, hold, monkeypatch):
-    begun = threading.Event()
+@pytest.mark.parametrize(
+    "work", ["scrubbing.Scrubber._truncate", "index.repair.repair"]
+)
+async def test_no_thread_keeps_the_database_open_past_the_room(
+    team, hold, monkeypatch, work
+):
+    begun, order = threading.Event(), []
 
-    def truncate(_):
+    def slow(*_, **__):
         begun.set()
-        return hold.wait()
+        hold.wait()
+        order.append("thread")
 
+    monkeypatch.setattr(f"airc_room.store.{work}", slow)
     async with team.open() as live:
-        await live.room.settled()
-        scrubber = live.room.store.scrubber
-        monkeypatch.setattr(type(scrubber), "_truncate", truncate)
         await live.room.delete(await live.room.notice(1, "x"), patience=0)
         await eventually(begun.is_set)
-        closing_it = asyncio.create_task(scrubber.aclose())
-        await scrubber.wait()
-        await asyncio.sleep(0.05)
-        assert not closing_it.done()
-        hold.set()
-        await closing_it
+        threading.Timer(0.3, hold.set).start()
+    order.append("room")
+    assert order == ["thread", "room"]

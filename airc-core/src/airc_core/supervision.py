@@ -118,6 +118,21 @@ async def _in_this_task[T](run: Callable[[], Awaitable[T]]) -> T:
         raise
 
 
+async def finish_in_thread[**P, T](
+    work: Callable[P, T], *args: P.args, **keys: P.kwargs
+) -> T:
+    """As `asyncio.to_thread`, but a cancelled caller waits until `work` has ended.
+
+    A thread can't be cancelled. Use this if it needs a lock, a database or a folder
+    that its caller gives up on the way out.
+    """
+    thread = asyncio.create_task(asyncio.to_thread(work, *args, **keys))
+    try:
+        return await asyncio.shield(thread)
+    finally:
+        await asyncio.gather(thread, return_exceptions=True)
+
+
 async def cancel_all(*tasks: asyncio.Task[Any]) -> None:
     """Cancel them, and wait until they have ended, however they end."""
     again: asyncio.TimerHandle

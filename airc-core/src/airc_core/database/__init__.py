@@ -1,6 +1,5 @@
 """One SQLite file: one connection that writes, and two ways to read beside it."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
 from pathlib import Path
@@ -10,6 +9,7 @@ from airc_core.database.opening import migrate
 from airc_core.database.queries import Queries, Row, Transaction, Work
 from airc_core.database.reading import QuickReads, Scans
 from airc_core.database.writing import WriteQueue
+from airc_core.supervision import finish_in_thread
 
 __all__ = ["Database", "Queries", "Row", "Scans", "Transaction", "Work"]
 
@@ -32,7 +32,7 @@ class Database(Transaction):
     @asynccontextmanager
     async def open(cls, path: Path, migrations: Sequence[str]) -> AsyncIterator[Self]:
         """Open or create `path`. A migration is a script; its position, a version."""
-        await asyncio.to_thread(migrate, path, migrations)
+        await finish_in_thread(migrate, path, migrations)
         async with WriteQueue.open(path) as writes:
             with closing(Scans(path)) as scans:
                 db = cls(path, writes, scans)

@@ -12,6 +12,7 @@ from datetime import tzinfo
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from airc_core.supervision import finish_in_thread
 from airc_room.domain.audience import Audience
 from airc_room.domain.messages import Message
 from airc_room.domain.people import Person
@@ -75,7 +76,7 @@ class Search:
         """Check the index, and rebuild it if it is broken. Says whether it was."""
         async with self._repairing:
             path = self._db.path
-            was_broken = await asyncio.to_thread(repair.repair, path, thorough=thorough)
+            was_broken = await finish_in_thread(repair.repair, path, thorough=thorough)
             # A trigger does not make the writer notice a new table, but a read does.
             await self._db.write(lambda tx: tx.all("SELECT 1 FROM search_config"))
             return was_broken

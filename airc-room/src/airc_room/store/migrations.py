@@ -1,6 +1,5 @@
 """Brings a database up to date, and only while no other room is running on it."""
 
-import asyncio
 import sqlite3
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from airc_core import SetupError
 from airc_core.database import Database
+from airc_core.supervision import finish_in_thread
 from airc_room.store.index import repair
 from airc_room.store.lock import LockedError, room_lock
 from airc_room.store.numbered import NUMBERED
@@ -21,7 +21,7 @@ async def migrate(path: Path, components: Sequence[Tables], *, has_lock: bool) -
     """`has_lock` says that the caller holds the room's lock."""
     # A room that is just starting holds the lock, and will migrate by itself.
     for _ in range(_LOCK_TRIES):
-        if not await asyncio.to_thread(_is_behind, path, components):
+        if not await finish_in_thread(_is_behind, path, components):
             return
         with ExitStack() as held:
             try:
@@ -30,7 +30,7 @@ async def migrate(path: Path, components: Sequence[Tables], *, has_lock: bool) -
             except LockedError:
                 continue
             async with Database.open(path, NUMBERED):
-                await asyncio.to_thread(_apply, path, components)
+                await finish_in_thread(_apply, path, components)
             return
     raise SetupError(
         f"{path} needs an upgrade, and a room with another airc or other plugins is"

@@ -11,7 +11,7 @@ import sqlite3
 from contextlib import closing
 
 from airc_core.database import Database, Transaction
-from airc_core.supervision import cancel_all
+from airc_core.supervision import cancel_all, finish_in_thread
 from airc_room.store.state import KeyValueStore
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,6 @@ class Scrubber:
         self._db = db
         self._task: asyncio.Task[None] | None = None
         self._is_asked = False
-        self._truncating: asyncio.Task[bool] | None = None
 
     async def mark(self, tx: Transaction) -> None:
         """Note in the deleting transaction that a scrub is due, in case of a crash."""
@@ -59,8 +58,6 @@ class Scrubber:
 
     async def aclose(self) -> None:
         await cancel_all(*filter(None, [self._task]))
-        # A thread can't be cancelled, and its connection must not outlive the store.
-        await asyncio.gather(*filter(None, [self._truncating]), return_exceptions=True)
 
     async def _run(self) -> None:
         try:
@@ -81,8 +78,7 @@ class Scrubber:
             pages = _PAGES_A_STEP
             await asyncio.sleep(_PAUSE_SECONDS)
         for _ in range(_TRUNCATE_TRIES):
-            self._truncating = asyncio.create_task(asyncio.to_thread(self._truncate))
-            if await asyncio.shield(self._truncating):
+            if await finish_in_thread(self._truncate):
                 return True
             await asyncio.sleep(0.1)
         log.warning("Deleted text stays in the write-ahead log for now: it is in use.")

@@ -1,6 +1,5 @@
 """Checks that a backup opens, and puts one in the place of a room's data."""
 
-import asyncio
 import shutil
 import sqlite3
 import tarfile
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from airc_core import AircError, SetupError
+from airc_core.supervision import finish_in_thread
 from airc_room.app.upkeep.backups import REPLACED, is_no_data
 from airc_room.store import Store, Tables
 from airc_room.store.lock import room_lock
@@ -89,7 +89,7 @@ async def _unpacked(
     with tempfile.TemporaryDirectory(".part", REPLACED, within) as scratch:
         stage = Path(scratch)
         try:
-            await asyncio.to_thread(_unpack, backup, stage)
+            await finish_in_thread(_unpack, backup, stage)
         except (tarfile.TarError, EOFError, zlib.error, sqlite3.Error) as error:
             raise SetupError(f"{backup} is no whole backup of airc: {error}.") from None
         async with Store.open(stage / _DB, tables) as store:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from airc_core import SetupError, paths
 from airc_core.errors import describe
+from airc_core.supervision import finish_in_thread
 from airc_room.app.upkeep import restoring
 from airc_room.app.upkeep.backups import back_up
 from airc_room.app.upkeep.retention import prune_files
@@ -72,7 +73,7 @@ class Upkeep:
         )
         tables = plugins.tables()
         try:
-            await asyncio.to_thread(
+            await finish_in_thread(
                 back_up,
                 self._db,
                 paths.data_dir(),

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from airc_core import paths
+from airc_core.supervision import finish_in_thread
 from airc_room import Config, Store
 from airc_room.features.redaction import databases
 from airc_room.features.redaction.files import Files
@@ -71,7 +72,7 @@ async def _in_database(store: Store, secret: Secret, outcome: Outcome) -> bool:
     edits = await redact_messages(store, secret, outcome)
     states = {name: words for t in store.tables for name, words in t.states.items()}
     declared = databases.Declared(columns_of(store.tables), states)
-    count, left = await asyncio.to_thread(
+    count, left = await finish_in_thread(
         databases.sweep, store.db.path, secret, declared, _DONE_ELSEWHERE
     )
     outcome.records += count
