@@ -85,3 +85,27 @@ async def test_an_http_server_joins_when_it_comes_up(home):
                 assert await call(toolset, "a__echo", text="x", times=2) == "xx"
             finally:
                 server.kill()
+
+
+GROWING = """
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+
+server = MCPServer("growing")
+
+@server.tool()
+async def grow(ctx: Context) -> str:
+    server.add_tool(lambda: "here", "grown")
+    await ctx.notify_tools_changed()
+    return "done"
+
+server.run()
+"""
+
+
+async def test_a_server_that_tells_only_listeners_of_new_tools_is_followed(home):
+    toolset = toolset_of(home, "a", args=["-c", GROWING])
+    async with toolset.running():
+        await call(toolset, "a__grow")
+        await eventually(lambda: "a__grown" in toolset.all())
+        assert await call(toolset, "a__grown") == "here"

@@ -20,7 +20,9 @@ _READS = ToolAnnotations(read_only_hint=True)
 
 
 def build(folder: Path) -> MCPServer:
-    server = MCPServer("test")
+    # Its tools never change. A client that listened would list them again at a moment
+    # that no test controls, and time out if the test's clock then jumped.
+    server = MCPServer("test", subscriptions=False)
     wire = os.dup(1)
 
     def note(line: str) -> int:
