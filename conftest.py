@@ -1,6 +1,7 @@
 """What the tests of every member need."""
 
 import asyncio
+import gc
 import signal
 import subprocess
 import threading
@@ -20,6 +21,12 @@ def pytest_configure() -> None:
     for number in (signal.SIGINT, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+    gc.set_threshold(20_000)  # As the `airc` command does.
+
+
+def pytest_collection_finish() -> None:
+    # What has been imported stays, and each full collection would walk it again.
+    gc.freeze()
 
 
 @pytest.fixture

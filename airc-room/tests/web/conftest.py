@@ -41,8 +41,13 @@ class Served:
 
     def client(self, token=None):
         headers = {"authorization": f"Bearer {token}"} if token else {}
+        # The room speaks no TLS, and loading the certificates is slow.
         client = httpx.AsyncClient(
-            base_url=self.url, headers=headers, timeout=60, trust_env=False
+            base_url=self.url,
+            headers=headers,
+            timeout=60,
+            trust_env=False,
+            verify=False,
         )
         self._stack.push_async_callback(client.aclose)
         return client

@@ -2,6 +2,8 @@
 
 import argparse
 import asyncio
+import atexit
+import gc
 import math
 import os
 import signal
@@ -21,6 +23,9 @@ _PARENT_SECONDS = 0.2
 
 
 def main() -> None:
+    # Collections would slow the import of the MCP SDK, and the exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     parser = _parser()
     args = parser.parse_args()
     if args.root is None and not args.check:
