@@ -191,6 +191,20 @@ async def test_the_summary_tells_a_group_from_a_persona_of_its_name(write, airc)
     assert rows == ["group db", "persona db", "persona perf"] and "current" not in out
 
 
+async def test_a_case_is_found_by_the_name_that_its_result_shows(write, airc):
+    (write("one", ASKED).parent / "hard").mkdir()
+    write("hard/v1.2", ASKED)
+    for name, found in (
+        ("db/one",) * 2,
+        ("db/hard/v1.2",) * 2,
+        ("db/hard", "db/hard/v1.2"),
+    ):
+        _, out = await airc("eval", name)
+        assert re.findall(r"pass  (\S+)", out) == [found]
+    with pytest.raises(SetupError, match="db/two is no file, folder, persona or case"):
+        await airc("eval", "db/two")
+
+
 async def test_a_spent_budget_ends_the_run(team, write, airc):
     prices = {"test:scripted": {"input": 1000, "output": 1000}}
     team.configure(prices=prices, budget={"daily_usd": 0.01})

@@ -65,4 +65,4 @@ def _cells(total: Total) -> tuple[str, ...]:
     usd = "?" if total.unpriced == total.calls else f"{total.usd:.4f}"
     usd += "+?" * (0 < total.unpriced < total.calls)
     counts = (total.calls, total.input_tokens, total.output_tokens)
-    return (total.name or "-", *(f"{count:,}" for count in counts), usd)
+    return (total.name or "(none)", *(f"{count:,}" for count in counts), usd)

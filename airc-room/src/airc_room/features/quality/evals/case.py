@@ -139,7 +139,7 @@ def case_files(persona: Persona) -> list[Path]:
 
 
 def find_cases(paths: Sequence[Path], roster: Roster) -> list[Case]:
-    """Each path is a case, a folder or a handle. With none, every persona's."""
+    """Each path is a file, a folder, a handle or a case's name. By default, all."""
     files = [file for path in paths for file in _named(path, roster)]
     files = files if paths else [f for p in roster.values() for f in case_files(p)]
     if not files:
@@ -168,12 +168,16 @@ def read_cases(files: Sequence[Path], roster: Roster) -> list[Case]:
 def _named(path: Path, roster: Roster) -> list[Path]:
     if path.is_file():
         return [path]
+    handle, _, name = path.as_posix().partition("/")
+    own = roster[handle].folder / FOLDER if handle in roster else None
     if path.is_dir():
         found = _below(path)
-    elif str(path) in roster:
-        found = case_files(roster[str(path)])
+    elif own and (own / f"{name}.toml").is_file():
+        found = [own / f"{name}.toml"]
+    elif own and (not name or (own / name).is_dir()):
+        found = _below(own / name)
     else:
-        raise SetupError(f"{path} is no file, folder or persona.")
+        raise SetupError(f"{path} is no file, folder, persona or case.")
     if not found:
         raise SetupError(f"{path} has no case. A case's name ends in .toml.")
     return found

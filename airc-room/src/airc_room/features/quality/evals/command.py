@@ -29,7 +29,7 @@ _EXPECTED = ("contains", "lacks", "calls", "rubric", "silent")
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "airc eval [PATH ...] [options]\n       airc eval save ID [options]"
-    text = "a case, a folder of cases, or a handle (default: every persona's cases)"
+    text = "a file, a folder, a handle, or a name such as db/slow (default: all cases)"
     parser.add_argument("paths", nargs="*", metavar="PATH", help=text)
     add = parser.add_argument_group("running").add_argument
     add("--repeat", type=int, default=1, metavar="N", help="run each case N times")
