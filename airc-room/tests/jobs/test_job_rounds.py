@@ -1,6 +1,7 @@
 """Where a job starts, what it is told, and its later rounds. No agent runs."""
 
 import asyncio
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -8,6 +9,8 @@ from airc_room.commands import run_command
 from airc_room.config import load_config
 from airc_room.domain.messages import File
 from airc_room.features.jobs import rounds
+from airc_room.features.jobs.job_thread import JobThread
+from airc_room.features.jobs.listener import job_for
 from airc_room.room import Caller
 from airc_room.testing import Reply, eventually
 from bus import Envelope
@@ -179,6 +182,60 @@ async def test_a_review_and_a_failure_each_add_a_commit_to_what_people_pushed(
         "Ana A change",
         "airc Add a tax",
     ]
+
+
+@pytest.fixture
+def as_round_two_begins(monkeypatch, published):
+    """Holds a job between the approval of that round and its status line."""
+    is_held, may_go_on, open_round = asyncio.Event(), asyncio.Event(), JobThread.open
+
+    async def open_later(self, job):
+        if job.spec.round == 2:
+            is_held.set()
+            await may_go_on.wait()
+        return await open_round(self, job)
+
+    @asynccontextmanager
+    async def held(live):
+        branch = await published(live)
+        await live.type("job 1: Use euros.")
+        await eventually(is_held.is_set)
+        yield branch
+        may_go_on.set()
+
+    monkeypatch.setattr(JobThread, "open", open_later)
+    return held
+
+
+async def test_a_review_that_comes_as_a_round_begins_gets_the_next(
+    team, shown, worker, as_round_two_begins
+):
+    async with team.open() as live:
+        async with as_round_two_begins(live) as branch:
+            await review(branch, "Name it better.")
+            await shown(live, "Name it better.")
+        await worker.finish(worker.new_file("b"))
+        asked = await shown(live, "asks to start round 3, after a review")
+        assert "Name it better." in asked.text
+
+
+async def test_a_merge_that_comes_as_a_round_begins_ends_the_job(
+    team, shown, as_round_two_begins
+):
+    async with team.open() as live:
+        async with as_round_two_begins(live) as branch:
+            await forge("closed", pull_request=pull(branch, merged=True))
+            await shown(live, "has ended, since its branch was merged")
+        await shown(live, "Job 1 was merged")
+
+
+async def test_a_line_that_comes_as_a_round_begins_is_kept_for_the_job(
+    team, shown, as_round_two_begins
+):
+    async with team.open() as live, as_round_two_begins(live):
+        await live.type("job: And round them.")
+        line = await shown(live, "And round them.")
+        assert (await job_for(live.room, line)).id == 1
 
 
 async def test_only_an_approvers_word_starts_a_round_and_rounds_are_bounded(

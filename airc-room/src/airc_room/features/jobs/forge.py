@@ -19,7 +19,7 @@ _MOST_WAITING = 100
 async def hear(room: Room, news: BranchNews) -> bool:
     """Whether a job has that branch. It is safe to repeat."""
     job = await JobRows(room.store.reads).named(news.branch)
-    if job is None or job.name != news.branch or not job.status_id:
+    if job is None or job.name != news.branch or not job.has_started:
         return False
     if news.what in (Happening.MERGED, Happening.CLOSED):
         if not job.closed:

@@ -32,7 +32,7 @@ async def job_for(room: Room, message: Message) -> JobRecord | None:
     for job in sorted(jobs, key=lambda job: (job.stage is Stage.ENDED, -job.id)):
         is_reply = message.reply_to in (job.status_id, job.question_id)
         is_there = job.has_own_thread and message.id > job.status_id
-        if job.status_id and (address or is_reply or is_there):
+        if (address and job.has_started) or (job.status_id and (is_reply or is_there)):
             return job
     return None
 

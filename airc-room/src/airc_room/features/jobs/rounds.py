@@ -201,7 +201,7 @@ class Rounds:
 
 
 def _check_limits(job: JobRecord, config: RepoConfig) -> None:
-    if job.closed or not job.status_id:
+    if job.closed or not job.has_started:
         raise AircError(f"It {formatting.state(job)}.")
     if config.repo != job.spec.repo:
         raise AircError("Its repository is no longer in the config.")

@@ -65,7 +65,7 @@ def job_routes(room: Room) -> APIRouter:
                 ],
             )
             for job in (await rows.in_thread(thread.id))[:_LISTED]
-            if job.status_id or job.spec.round > 1
+            if job.has_started
         ]
 
     return router

@@ -88,6 +88,7 @@ class JobRecord:
     stage_since: float
     leg: int
     status_id: int
+    """This round's status line. It is 0 until that has been posted."""
     question_id: int
     read_through: int
     """No message up to this one is new to it."""
@@ -116,6 +117,10 @@ class JobRecord:
     def agent(self) -> str:
         """Under which it posts and is booked. No persona's handle has a space."""
         return f"job {self.id}"
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.status_id) or self.spec.round > 1
 
     @property
     def has_own_thread(self) -> bool:
