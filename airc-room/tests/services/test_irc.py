@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from airc_core import AircError
 from airc_core.testing import Reply, eventually
+from airc_core.testing.waiting import PATIENCE
 from airc_room.approvals import Approvals, Ask
 from airc_room.chat import Outgoing
 from airc_room.config import load_config
@@ -188,6 +189,10 @@ async def test_history_that_is_replayed_at_a_join_is_read_and_not_answered(
             await eventually(
                 lambda n=answers: peer.read(peer.channel).count(" ok") == n
             )
+            # A send that the server has yet to confirm is repeated at the next start.
+            async with asyncio.timeout(PATIENCE):
+                while await live.room.store.cursors.backlog("irc"):
+                    await asyncio.sleep(0.01)
             texts = [message.text for message in await live.messages()]
             privacy = await live.room.spaces.privacy_of(f"irc:{peer.channel}")
         assert privacy == ("open", "closed")[answers - 1]
